@@ -1,0 +1,3 @@
+from weakloc.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""From archives to batches: download, readers, packing and loading."""

@@ -1,0 +1,1 @@
+"""Scores from maps and annotations. Knows no models."""

@@ -1,0 +1,111 @@
+"""Metrics over a split, in percent, with bootstrap intervals.
+
+Each metric is written once, as a function of a weight per image. Weights of 1 give its value, and the
+counts of a resampling give a replicate.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from weakloc.errors import WeaklocError
+from weakloc.metrics import pixels
+from weakloc.metrics.boxes import BoxKind
+from weakloc.metrics.protocols import IOU_LEVELS, THRESHOLDS, cut_at
+from weakloc.storage import Arrays
+
+REPLICATES = 1000
+LARGEST, ANY = 0, 1
+HALF = IOU_LEVELS.index(0.5)
+
+Statistic = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    replicates: np.ndarray
+
+
+def interval(replicates: np.ndarray) -> tuple[float, float]:
+    """The central 95%."""
+    low, high = np.percentile(replicates, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def curves(outcomes: Arrays) -> np.ndarray:
+    """Images correct: (largest contour, any contour) x IoU level x threshold."""
+    passed, column = _by_distinct_threshold(outcomes)
+    return np.stack([(passed > level).sum(0) for level in range(len(IOU_LEVELS))], 1)[..., column]
+
+
+def best_threshold(curve: np.ndarray) -> float:
+    """The middle one of the thresholds at which a curve is highest."""
+    best = np.flatnonzero(curve == curve.max())
+    return float(THRESHOLDS[best[len(best) // 2]])
+
+
+def estimates(outcomes: Arrays) -> dict[str, Estimate]:
+    """Every metric that the outcomes allow.
+
+    The resamplings depend only on the number of images, so replicates of two methods are paired.
+    """
+    images = len(outcomes["constant"])
+    statistics = {name: _share(hits) for name, hits in _hits(outcomes)} | dict(_pooled(outcomes))
+    generator = np.random.default_rng(0)
+    parts: dict[str, list[np.ndarray]] = {name: [] for name in statistics}
+    for _ in range(10):
+        draws = generator.integers(images, size=(REPLICATES // 10, images))
+        weights = np.stack([np.bincount(draw, minlength=images) for draw in draws]).astype(np.float32)
+        for name, statistic in statistics.items():
+            parts[name].append(100 * statistic(weights))
+    everything = np.ones((1, images), np.float32)
+    return {
+        name: Estimate(100 * statistic(everything).item(), np.concatenate(parts[name]))
+        for name, statistic in statistics.items()
+    }
+
+
+def _hits(outcomes: Arrays) -> Iterator[tuple[str, np.ndarray]]:
+    """The metrics that are a share of images."""
+    rank, kind = outcomes.get("rank"), outcomes.get("kind")
+    if rank is not None:
+        yield from ((f"top{k}_cls", rank < k) for k in (1, 5))
+    if kind is not None:
+        yield "gt_known_loc", outcomes["iou"] >= 0.5
+    if rank is not None and kind is not None:
+        yield from ((f"top{k}_loc", (rank < k) & (kind == BoxKind.CORRECT)) for k in (1, 5))
+        yield "miss_class", rank > 0
+        for miss in set(BoxKind) - {BoxKind.CORRECT}:
+            yield f"miss_{miss.name.lower()}", (rank == 0) & (kind == miss)
+
+
+def _pooled(outcomes: Arrays) -> Iterator[tuple[str, Statistic]]:
+    if "levels_passed" in outcomes:
+        passed, _ = _by_distinct_threshold(outcomes)
+        yield "max_box_acc", _share(passed[:, LARGEST] > HALF)
+        # V2 takes the best threshold for each IoU level separately.
+        levels = [_share(passed[:, ANY] > level) for level in range(len(IOU_LEVELS))]
+        yield "max_box_acc_v2", lambda weights: np.mean([level(weights) for level in levels], 0)
+    if "histograms" in outcomes:
+        counts = outcomes["histograms"].astype(np.float64)
+        if not counts[:, pixels.FOREGROUND].any():
+            raise WeaklocError("PxAP is undefined, because no mask has a foreground pixel")
+        yield "pxap", lambda weights: pixels.average_precision(np.tensordot(weights, counts, 1))
+
+
+def _share(hits: np.ndarray) -> Statistic:
+    """The weighted share of hits; with a column per threshold, at the best one."""
+    columns = hits.reshape(len(hits), -1).astype(np.float32)  # exact for counts below 2**24
+    return lambda weights: (weights @ columns).max(1).astype(np.float64) / len(hits)
+
+
+def _by_distinct_threshold(outcomes: Arrays) -> tuple[np.ndarray, np.ndarray]:
+    """`levels_passed` by threshold instead of by cut, and each threshold's column in it.
+
+    Thresholds that give every image the same cut share a column: normalized maps need 255, not 1,000.
+    """
+    peaks, peak_index = np.unique(outcomes["peak"], return_inverse=True)
+    cuts, column = np.unique(cut_at(THRESHOLDS, peaks[:, None]).astype(np.uint8), axis=1, return_inverse=True)
+    return np.take_along_axis(outcomes["levels_passed"], cuts[peak_index, None], 2), column.ravel()
