@@ -1,0 +1,1 @@
+"""Configuration, and the jobs that follow from it. Imports no torch."""

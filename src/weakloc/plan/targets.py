@@ -1,0 +1,99 @@
+"""The plan as a workflow engine sees it: named targets, and for each file the job that makes it."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from weakloc.atomic import write_text
+from weakloc.errors import WeaklocError, unknown
+from weakloc.plan import layout
+from weakloc.plan.config import Config
+from weakloc.plan.fields import SCALES
+from weakloc.plan.identity import digest
+from weakloc.plan.jobs import Job
+from weakloc.plan.planner import Planner
+
+
+class Plan:
+    def __init__(self, overrides: Mapping[str, Any] | None = None) -> None:
+        self.config = Config(layout.CONFIG, overrides)
+        self.config.check()
+        self.planners = {scale: Planner(self.config, scale) for scale in SCALES}
+        self.targets: dict[str, Callable[[], list[Job]]] = {}
+        for scale, planner in self.planners.items():
+            tables = list(planner.tables)
+            headline = [name for name in tables if planner.tables[name].headline or scale != "demo"]
+            self._name(scale, partial(_tables, planner, headline))
+            self._name("all" if scale == "paper" else f"{scale}_all", partial(_tables, planner, tables))
+            self._name(f"{scale}_figures", partial(_figures, planner, tables))
+            for name in tables:
+                self._name(f"{scale}_{name}", partial(_tables, planner, [name]))
+            for name in self.config.datasets.files:
+                self._name(f"{scale}_data_{name}", partial(_pack, planner, name))
+            figures = [name for table in planner.tables.values() for name in table.figures]
+            if twice := {name for name in figures if figures.count(name) > 1}:
+                raise WeaklocError(f"two tables have a figure named {', '.join(twice)}")
+
+    def outputs(self, target: str) -> list[str]:
+        if target not in self.targets:
+            raise unknown("target", target, self.targets)
+        return [str(_vouched(job).output) for job in self.targets[target]()]
+
+    def job(self, output: str) -> Job:
+        path = Path(output)
+        if job := self._planned(path):
+            return job
+        # A cluster job starts a new process, which knows only the file that it is to make.
+        for scale, planner in self.planners.items():
+            if scale in path.parts or not set(SCALES) & set(path.parts):
+                _tables(planner, planner.tables)
+                if job := self._planned(path):
+                    return job
+        raise WeaklocError(
+            f"{output} is not part of the plan. If its job was queued, then the configuration, the method's code "
+            "or the data changed meanwhile: run the same command again"
+        )
+
+    def inputs(self, output: str) -> list[str]:
+        """A finished job is cut loose from inputs that are gone, or remaking one would remake it too."""
+        job = self.job(output)
+        paths = [_vouched(self.job(str(path))).output for path in job.inputs]
+        return [str(path) for path in paths if path.exists() or not job.output.exists()]
+
+    def description(self, output: str) -> str:
+        """The file that `python -m weakloc.step` takes. Jobs can be too long for a command line."""
+        job = self.job(output)
+        description = {"step": job.step, "job": job.model_dump(mode="json")}
+        path = layout.JOBS / f"{job.step}-{digest(description)}.json"
+        if not path.exists():
+            write_text(path, json.dumps(description, indent=1))
+        return os.fspath(path)
+
+    def _name(self, target: str, jobs: Callable[[], list[Job]]) -> None:
+        if self.targets.setdefault(target, jobs) is not jobs:
+            raise WeaklocError(f"the target {target} would have two meanings. Rename the table")
+
+    def _planned(self, path: Path) -> Job | None:
+        return next((planner.jobs[path] for planner in self.planners.values() if path in planner.jobs), None)
+
+
+def _vouched(job: Job) -> Job:
+    """Withdraw a stamp whose products have been deleted, so that they are made again."""
+    if job.output.exists() and not all(path.exists() for path in job.products()):
+        job.output.unlink()
+    return job
+
+
+def _tables(planner: Planner, names: Iterable[str]) -> list[Job]:
+    return [*(planner.table(name) for name in names), *_figures(planner, names)]
+
+
+def _figures(planner: Planner, names: Iterable[str]) -> list[Job]:
+    return [job for name in names for job in planner.figures(name)]
+
+
+def _pack(planner: Planner, name: str) -> list[Job]:
+    return [planner.pack(name)]
