@@ -1,0 +1,104 @@
+"""Batches. In training, what a batch holds is a function of seed, step and rank, and of nothing else."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from weakloc.data import augment
+from weakloc.data.resized import ResizedImages
+from weakloc.errors import WeaklocError
+from weakloc.parallel import cores, ordered_map
+from weakloc.plan.schema import Training
+
+# Given an epoch's generator and number: positions in the training split, in the order in which to visit them.
+Order = Callable[[np.random.Generator, int], np.ndarray]
+ORDER, AUGMENT, MODEL = range(3)  # independent random streams of one seed
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a loss may see. It holds no box and no mask."""
+
+    images: Tensor  # B x 3 x size x size, normalized for the backbone
+    labels: Tensor  # B; -1 where an image has no label or several
+    present: Tensor  # B x classes, bool
+    positions: Tensor  # B, in the training split
+    windows: Tensor  # B x 2 x size, for `augment.crop`
+    epoch: float
+
+
+@dataclass(frozen=True)
+class TrainingBatches:
+    images: ResizedImages
+    size: int
+    settings: Training
+    seed: int
+    order: Order
+    normalize: Callable[[Tensor], Tensor]
+    device: torch.device
+    rank: int = 0
+    world: int = 1
+
+    def __post_init__(self) -> None:
+        if self.settings.batch % self.world:
+            raise WeaklocError(f"a batch of {self.settings.batch} cannot be shared among {self.world} processes")
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return max(1, len(self.images) // self.settings.batch)
+
+    @property
+    def steps(self) -> int:
+        return max(1, round(self.settings.epochs * self.steps_per_epoch))
+
+    def starting_at(self, first: int) -> Iterator[Batch]:
+        steps = range(first, self.steps)
+        loaded = _prefetched(self.images, self._load, self._drawn(steps), self.device)
+        for step, (pixels, labels, present, positions, windows) in zip(steps, loaded, strict=True):
+            images = self.normalize(augment.crop(pixels, windows))
+            yield Batch(images, labels, present, positions, windows, step / self.steps_per_epoch)
+
+    def _drawn(self, steps: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The whole batch is drawn and this rank's share cut from it, so the number of ranks changes nothing."""
+        batch, share = self.settings.batch, self.settings.batch // self.world
+        mine = slice(self.rank * share, (self.rank + 1) * share)
+        order = lru_cache(1)(lambda epoch: self.order(np.random.default_rng([self.seed, ORDER, epoch]), epoch))
+        for step in steps:
+            epoch, within_epoch = divmod(step, self.steps_per_epoch)
+            positions = order(epoch).take(np.arange(batch) + within_epoch * batch, mode="wrap")
+            rng = np.random.default_rng([self.seed, AUGMENT, step])
+            yield positions[mine], augment.draw_windows(rng, batch, self.size, self.settings.augment)[mine]
+
+    def _load(self, drawn: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+        positions, windows = drawn
+        pack, rows = self.images.pack, self.images.rows[positions]
+        return self.images[positions], pack.sole_labels(rows), pack.presence(rows), positions, windows
+
+
+def plain_batches(images: ResizedImages, batch: int, device: torch.device) -> Iterator[tuple[Tensor, Tensor]]:
+    """Every image once, in order and unchanged: uint8 pixels, and which classes are present."""
+
+    def load(drawn: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+        return images[drawn[0]], images.pack.presence(images.rows[drawn[0]])
+
+    spans = ((np.arange(start, min(start + batch, len(images))),) for start in range(0, len(images), batch))
+    return ((pixels, present) for pixels, present in _prefetched(images, load, spans, device))
+
+
+def _prefetched(
+    images: ResizedImages,
+    load: Callable[[tuple[np.ndarray, ...]], tuple[np.ndarray, ...]],
+    items: Iterable[tuple[np.ndarray, ...]],
+    device: torch.device,
+) -> Iterator[list[Tensor]]:
+    def staged(item: tuple[np.ndarray, ...]) -> list[Tensor]:
+        tensors = [torch.from_numpy(array) for array in load(item)]
+        return [tensor.pin_memory() for tensor in tensors] if device.type == "cuda" else tensors
+
+    # Copying from the cache takes a thread or two; decoding takes all the cores.
+    for tensors in ordered_map(staged, items, min(2, cores()) if images.is_cached else cores()):
+        yield [tensor.to(device, non_blocking=device.type == "cuda") for tensor in tensors]

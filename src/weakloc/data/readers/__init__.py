@@ -1,0 +1,1 @@
+"""One module per layout, each with `read(folders, options) -> Listing` and optionally `Options`."""
