@@ -1,0 +1,1 @@
+"""Score maps: their extraction from a network, and their stored form."""

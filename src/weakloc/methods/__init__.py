@@ -1,0 +1,1 @@
+"""One module per method, named by its id. See docs/architecture.md for what a module provides."""

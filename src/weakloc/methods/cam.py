@@ -1,0 +1,56 @@
+"""Class activation mapping (Zhou et al., CVPR 2016).
+
+With features f and classifier weights w, the map of class c is M_c(x, y) = sum_k w_ck f_k(x, y). Under
+average pooling its mean is the class's logit. No ReLU is applied.
+"""
+
+from typing import Literal
+
+import torch
+from pydantic import NonNegativeInt
+from torch import Tensor, nn
+
+from weakloc.data.loading import Batch
+from weakloc.methods.base import Method, Prediction, Setup, classification_terms
+from weakloc.models.cnn import Trunk
+from weakloc.plan.fields import Share
+from weakloc.plan.schema import MapSettings
+from weakloc.plan.strict import Strict
+
+
+class Options(Strict):
+    stride: Literal[8, 16, 32] = 32  # at 224 pixels: maps of 28, 14 or 7 cells a side
+    enlarge: Literal["unstride", "dilate", "cut"] = "unstride"
+    neck: NonNegativeInt = 0  # channels of the 3 x 3 convolution that the paper adds to a cut trunk
+    dropout: Share = 0
+
+
+class Network(Method):
+    def __init__(self, options: Options, setup: Setup) -> None:
+        super().__init__()
+        self.backbone = Trunk(setup.backbone_name, setup.weights, setup.size, options.stride, options.enlarge)
+        self.normalize_like(self.backbone.config)
+        channels = self.backbone.channels
+        added = [nn.Conv2d(channels, options.neck, 3, padding=1), nn.ReLU(inplace=True)] if options.neck else []
+        self.neck = nn.Sequential(*added)
+        self.dropout = nn.Dropout(options.dropout)
+        self.head = nn.Linear(options.neck or channels, setup.classes, bias=False)
+        nn.init.zeros_(self.head.weight)  # what a short training leaves of a random start is noise in every map
+
+    def features(self, images: Tensor) -> Tensor:
+        return self.neck(self.backbone(images))
+
+    def classify(self, features: Tensor) -> Tensor:
+        return self.head(self.dropout(features.mean((2, 3))))
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        return classification_terms(self.classify(self.features(batch.images)), batch.labels)
+
+    def predict(self, images: Tensor, options: MapSettings) -> Prediction:
+        features = self.features(images)
+        return Prediction(self.classify(features), lambda classes: class_maps(features, self.head.weight, classes))
+
+
+def class_maps(features: Tensor, weight: Tensor, classes: Tensor) -> Tensor:
+    """M_c for B x M classes only, not for all of them."""
+    return torch.einsum("bmk,bkhw->bmhw", weight[classes], features)

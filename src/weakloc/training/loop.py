@@ -1,0 +1,144 @@
+"""The one training loop: data, network, optimizer, resume, steps."""
+
+import json
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from weakloc.atomic import write_text
+from weakloc.data.loading import MODEL, TrainingBatches
+from weakloc.data.packed import open_images
+from weakloc.data.resized import ResizedImages
+from weakloc.errors import WeaklocError, within
+from weakloc.methods.base import Method
+from weakloc.models import checkpoint
+from weakloc.plan import layout
+from weakloc.plan.jobs import TrainJob
+from weakloc.progress import progress
+from weakloc.training import device, optimizer, provenance, state
+
+log = logging.getLogger(__name__)
+SAVE_SECONDS = 120
+LOG_STEPS = 50  # at most; the losses are read back from the device only this often
+
+
+class Diverged(WeaklocError):
+    """Trying again would end the same way."""
+
+
+class Interrupted(WeaklocError):
+    """The state is saved, and the same command carries on."""
+
+
+def train(job: TrainJob) -> None:
+    recipe, unfinished = job.recipe, layout.UNFINISHED / f"{job.name}.safetensors"
+    with within(job.name):
+        checkpoint.check_code(recipe.method, job.code)
+        hardware = device.select()
+        pack, rows = open_images(job.images)
+        torch.manual_seed(job.seed)
+        network = checkpoint.build(recipe, len(pack.classes), job.weights)
+        if job.start_from and recipe.start_from:
+            checkpoint.start_from(network, job.start_from, recipe.start_from.skip)
+        hardware.place(network).prepare(pack, rows, job.reads)
+        done = state.Progress()
+        if recipe.train:
+            images = ResizedImages(pack, rows, recipe.train.augment.resize)
+            batches = TrainingBatches(
+                images, recipe.size, recipe.train, job.seed, network.order, network.normalize, hardware.device
+            )
+            log.info("Training %s on %s: %d steps on %s", job.name, pack.title, batches.steps, hardware.describe())
+            done = fit(network, batches, hardware, unfinished)
+
+    run = provenance.describe(job, pack.title, hardware.describe(), done.seconds)
+    write_text(job.output.with_name("run.json"), json.dumps(run, indent=1))
+    write_text(job.output.with_name("curve.json"), json.dumps(done.curve, indent=1))
+    checkpoint.save(job.output, network, recipe, pack.classes, run)
+    unfinished.unlink(missing_ok=True)
+
+
+def fit(network: Method, batches: TrainingBatches, hardware: device.Hardware, unfinished: Path) -> state.Progress:
+    """Train to the end, from the state in `unfinished` if there is one."""
+    updater = optimizer.build(network, batches.settings)
+    done = state.restore(unfinished, network, updater)
+    if done.step:
+        log.info("Resuming at step %d", done.step)
+    network.train()
+    pending: list[dict[str, Tensor]] = []
+    saved = time.monotonic()
+    began = saved - done.seconds
+    with _stop_request() as stop, progress(label="Training", initial=done.step, total=batches.steps) as bar:
+        for batch in batches.starting_at(done.step):
+            _seed_step(batches, done.step)
+            factor = optimizer.rate_factor(batches.settings, done.step, batches.steps_per_epoch)
+            optimizer.set_rate(updater, factor)
+            with hardware.autocast():
+                terms = network(batch)
+            terms["loss"].backward()
+            updater.step()
+            updater.zero_grad()
+            pending.append({name: term.detach() for name, term in terms.items()})
+            done.step += 1
+            bar.update()
+
+            stopping, finished = stop.is_set(), done.step == batches.steps
+            saving = (stopping or time.monotonic() - saved > SAVE_SECONDS) and not finished
+            if saving or finished or done.step % min(LOG_STEPS, batches.steps_per_epoch) == 0:
+                means = _finite_means(pending, done.step)
+                done.seconds, pending = time.monotonic() - began, []
+                position = {"step": done.step, "epoch": done.step / batches.steps_per_epoch}
+                done.curve.append(position | {"lr": batches.settings.lr * factor, "seconds": done.seconds} | means)
+                bar.set_postfix(means, refresh=False)
+                log.debug("%s", json.dumps(done.curve[-1]))
+            if saving or finished:
+                _check_weights(network, done.step)
+            if saving:
+                state.save(unfinished, network, updater, done)
+                saved = time.monotonic()
+                if stopping:
+                    raise Interrupted(f"stopped at step {done.step} of {batches.steps}. The same command carries on")
+    return done
+
+
+def _seed_step(batches: TrainingBatches, step: int) -> None:
+    torch.manual_seed(int(np.random.SeedSequence([batches.seed, MODEL, step, batches.rank]).generate_state(1)[0]))
+
+
+def _finite_means(pending: list[dict[str, Tensor]], step: int) -> dict[str, float]:
+    series = {name: torch.stack([terms[name].float() for terms in pending]).tolist() for name in pending[0]}
+    for offset, loss in enumerate(series["loss"]):
+        if not math.isfinite(loss):
+            terms = ", ".join(f"{name} {values[offset]:g}" for name, values in series.items())
+            raise Diverged(
+                f"the loss is not finite at step {step - len(pending) + offset + 1} ({terms}). Lower train.lr"
+            )
+    return {name: sum(values) / len(values) for name, values in series.items()}
+
+
+def _check_weights(network: Method, step: int) -> None:
+    """The last update comes after the last loss, so a finite loss does not vouch for it."""
+    for name, tensor in network.state_dict().items():
+        if not tensor.isfinite().all():
+            raise Diverged(f"{name} is not finite after step {step}. Lower train.lr")
+
+
+@contextmanager
+def _stop_request() -> Iterator[threading.Event]:
+    """SIGTERM (Slurm's warning) and Ctrl-C ask the loop to save and stop."""
+    stop = threading.Event()
+    signals = (signal.SIGTERM, signal.SIGINT) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
