@@ -1,0 +1,113 @@
+"""A table's numbers, from stored scores."""
+
+import json
+import statistics
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from weakloc.atomic import write_text
+from weakloc.metrics import summary
+from weakloc.metrics.names import ERROR
+from weakloc.metrics.scores import Scores
+from weakloc.plan import layout
+from weakloc.plan.jobs import TableJob, TableRow
+from weakloc.plan.schema import Published
+from weakloc.report import formats, tracking
+from weakloc.report.number import ON_SCORED_SPLIT, Number
+
+
+def build(job: TableJob) -> None:
+    numbers: list[Number] = []
+    runs, curves = {}, {}
+    for row in job.rows:
+        seeds = [Scores.load(path) for path in row.scores]
+        numbers += _measured(job, row, seeds)
+        runs |= {scores.header["run"]["name"]: scores.header["run"] for scores in seeds}
+        if "levels_passed" in seeds[0].outcomes:
+            name = tracking.row_key(row.method, row.variant, row.backbone, row.dataset, row.scoring.label)
+            curves[name] = np.mean([scores.box_accuracy() for scores in seeds], 0)
+    numbers += _quoted(job, numbers)
+    folder = job.output.parent
+    layout.clear_stamps(folder)
+    write_text(folder / "table.csv", formats.as_csv(numbers))
+    write_text(folder / "table.md", formats.as_markdown(job, numbers))
+    write_text(folder / "table.tex", formats.as_latex(job, numbers))
+    write_text(folder / "runs.json", json.dumps(runs, indent=1))
+    write_text(job.metrics_file, tracking.metrics_json(numbers))
+    write_text(job.curves_file, tracking.curves_csv(curves))
+    layout.put_stamp(job.output)
+
+
+def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Number]:
+    runs = [scores.header["run"] for scores in seeds]
+    published = {_key(number): number for number in job.published}
+    for metric in job.metrics:
+        estimates = [estimate for scores in seeds if (estimate := scores.estimate(metric))]
+        if not estimates:
+            continue
+        values = [estimate.value for estimate in estimates]
+        # Replicates are paired, so their mean is the bootstrap of the mean over these seeds.
+        low, high = summary.interval(np.mean([estimate.replicates for estimate in estimates], 0))
+        number = Number(
+            method=row.method,
+            variant=row.variant,
+            backbone=row.backbone,
+            dataset=row.dataset,
+            split=row.images.split,
+            metric=metric,
+            protocol=row.scoring.label,
+            value=statistics.fmean(values),
+            low=low,
+            high=high,
+            n=len(seeds[0]),
+            supervision=row.supervision,
+            run=" ".join(run["name"] for run in runs),
+            train_seconds=statistics.fmean(run["train_seconds"] for run in runs),
+            scale=job.scale,
+            data=row.data,
+            data_id=row.images.identity,
+            seeds=len(seeds),
+            spread=statistics.stdev(values) if len(values) > 1 else None,
+            constant_maps=sum(int(scores.outcomes["constant"].sum()) for scores in seeds),
+            non_finite_maps=sum(int(scores.outcomes["non_finite"].sum()) for scores in seeds),
+            **_threshold(metric, seeds),
+        )
+        if match := published.get(_key(number)):
+            number.published, number.source = match.value, match.source
+        yield number
+
+
+def _threshold(metric: str, seeds: list[Scores]) -> dict[str, Any]:
+    if metric == "max_box_acc":
+        best = [summary.best_threshold(scores.box_accuracy()) for scores in seeds]
+        return {"threshold": statistics.fmean(best), "threshold_from": ON_SCORED_SPLIT}
+    if metric == "max_box_acc_v2":  # it has one for each IoU level
+        return {"threshold_from": ON_SCORED_SPLIT}
+    if metric.removesuffix(ERROR).endswith("_loc") or metric.startswith("miss_"):
+        used = statistics.fmean(scores.header["threshold"] for scores in seeds)
+        return {"threshold": used, "threshold_from": seeds[0].header["threshold_from"]}
+    return {}
+
+
+def _quoted(job: TableJob, measured: list[Number]) -> list[Number]:
+    """The published numbers that no run of ours stands beside."""
+    ours, places = {_key(number) for number in measured}, {row.dataset: row for row in job.rows}
+    return [
+        Number(
+            **number.model_dump(exclude={"table"}),
+            split=places[number.dataset].images.split,
+            data=places[number.dataset].data,
+            published=number.value,
+            origin="quoted",
+            scale=job.scale,
+        )
+        for number in job.published
+        if _key(number) not in ours and number.metric in job.metrics and number.dataset in places
+    ]
+
+
+def _key(number: Number | Published) -> tuple[str, ...]:
+    architecture = number.backbone.partition(".")[0]
+    return number.method, number.variant, architecture, number.dataset, number.metric, number.protocol

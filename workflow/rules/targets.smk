@@ -1,0 +1,11 @@
+# The names that users type: demo, small, all, <scale>_<table>, <scale>_figures and so on.
+
+for target in PLAN.targets:
+
+    rule:
+        name:
+            target
+        default_target: target == "demo"
+        input:
+            outputs_of(target),
+        localrule: True
