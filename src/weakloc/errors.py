@@ -12,6 +12,10 @@ class WeaklocError(Exception):
     """The message names the file or setting, and the cause."""
 
 
+class Unavailable(WeaklocError):
+    """Data that only the user can supply. The message says which file to get, from where, and where to put it."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> WeaklocError:
     """The error for a misspelt name."""
     names = sorted(valid)

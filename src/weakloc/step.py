@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 from weakloc.errors import exit_on_error
-from weakloc.plan.jobs import JOBS
+from weakloc.plan import data_jobs, jobs  # noqa: F401 (they define the kinds of job)
+from weakloc.plan.job import Job
+
+JOBS = {kind.step: kind for kind in Job.__subclasses__()}
 
 
 def main(description: str, log: str | None = None) -> None:

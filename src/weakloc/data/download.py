@@ -7,8 +7,8 @@ import requests
 
 from weakloc.errors import WeaklocError, raise_all
 from weakloc.plan.contents import sha256
+from weakloc.plan.data_jobs import DownloadJob
 from weakloc.plan.dataset_schema import Archive
-from weakloc.plan.jobs import DownloadJob
 from weakloc.progress import progress
 
 log = logging.getLogger(__name__)

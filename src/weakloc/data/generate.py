@@ -4,7 +4,7 @@ import io
 import tarfile
 
 from weakloc.atomic import atomic_path
-from weakloc.plan.jobs import GenerateJob
+from weakloc.plan.data_jobs import GenerateJob
 from weakloc.plan.plugins import GENERATORS
 
 

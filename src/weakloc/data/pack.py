@@ -17,8 +17,8 @@ from weakloc.data.records import Listing, Record
 from weakloc.errors import WeaklocError, raise_all, within
 from weakloc.parallel import ordered_map
 from weakloc.plan import layout
+from weakloc.plan.data_jobs import PackJob
 from weakloc.plan.dataset_schema import Dataset
-from weakloc.plan.jobs import PackJob
 from weakloc.plan.plugins import READERS
 from weakloc.progress import progress
 
@@ -61,7 +61,7 @@ def write_pack(listing: Listing, folder: Path, title: str, identity: str) -> Non
         shutil.rmtree(folder)
         raise_all(f"{title} has bad files", problems)
     sizes = places[:, :2].astype(np.int32)
-    arrays = _annotations(records, sizes) | {"sizes": sizes, "places": places[:, 2:]}
+    arrays: storage.Arrays = {**_annotations(records, sizes), "sizes": sizes, "places": places[:, 2:]}
     header = {"title": title, "identity": identity, "classes": listing.classes}
     storage.save(
         folder / INDEX, "pack", arrays, header | {"mask_kind": listing.mask_kind, "far_corner": listing.far_corner}

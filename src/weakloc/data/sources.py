@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from weakloc.errors import WeaklocError
-from weakloc.plan.jobs import PackJob
+from weakloc.plan.data_jobs import PackJob
 from weakloc.progress import progress
 
 

@@ -22,6 +22,7 @@ class Setup:
     size: int
     backbone: str | None = None
     weights: Path | None = None  # None gives random weights
+    multi_label: bool = False  # some training image has no label, or several
 
     @property
     def backbone_name(self) -> str:
@@ -36,6 +37,9 @@ class Prediction:
     # From B x M class indices to B x M x h x w maps. A map that is the same for all classes, or for all
     # images, may have size 1 on that axis, and is then stored once.
     maps: Callable[[Tensor], Tensor]
+    # Only from methods that segment: B x (1 + classes) x h x w probabilities, the background first. The argument
+    # is B x classes, true for the classes that are known to be present, or None if the method is to predict them.
+    segments: Callable[[Tensor | None], Tensor] | None = None
 
 
 class Method(nn.Module):
@@ -44,8 +48,9 @@ class Method(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup) -> None:
         super().__init__()
+        self.multi_label = setup.multi_label
         self.register_buffer("mean", torch.zeros(3))
         self.register_buffer("std", torch.ones(3))
         self.labels = np.empty(0, np.int64)  # of the training images; -1 where one has none or several
@@ -81,8 +86,13 @@ class Method(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         return self.loss(batch)
 
-
-def classification_terms(logits: Tensor, labels: Tensor, smoothing: float = 0) -> dict[str, Tensor]:
-    """Softmax cross-entropy, and the batch's accuracy for the curve."""
-    loss = nn.functional.cross_entropy(logits.float(), labels, label_smoothing=smoothing)
-    return {"loss": loss, "accuracy": (logits.argmax(1) == labels).float().mean()}
+    def classification_terms(self, logits: Tensor, batch: Batch, smoothing: float = 0) -> dict[str, Tensor]:
+        """Cross-entropy, with a softmax or, for multi-label data, a sigmoid per class; and the top-1 accuracy."""
+        if self.multi_label:
+            targets = batch.present.float() * (1 - smoothing) + smoothing / 2
+            loss = nn.functional.binary_cross_entropy_with_logits(logits.float(), targets, reduction="sum") / len(
+                logits
+            )
+        else:
+            loss = nn.functional.cross_entropy(logits.float(), batch.labels, label_smoothing=smoothing)
+        return {"loss": loss, "accuracy": batch.present.gather(1, logits.argmax(1, keepdim=True)).float().mean()}

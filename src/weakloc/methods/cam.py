@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt
 from torch import Tensor, nn
 
 from weakloc.data.loading import Batch
-from weakloc.methods.base import Method, Prediction, Setup, classification_terms
+from weakloc.methods.base import Method, Prediction, Setup
 from weakloc.models.cnn import Trunk
 from weakloc.plan.fields import Share
 from weakloc.plan.schema import MapSettings
@@ -27,7 +27,7 @@ class Options(Strict):
 
 class Network(Method):
     def __init__(self, options: Options, setup: Setup) -> None:
-        super().__init__()
+        super().__init__(setup)
         self.backbone = Trunk(setup.backbone_name, setup.weights, setup.size, options.stride, options.enlarge)
         self.normalize_like(self.backbone.config)
         channels = self.backbone.channels
@@ -44,7 +44,7 @@ class Network(Method):
         return self.head(self.dropout(features.mean((2, 3))))
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
-        return classification_terms(self.classify(self.features(batch.images)), batch.labels)
+        return self.classification_terms(self.classify(self.features(batch.images)), batch)
 
     def predict(self, images: Tensor, options: MapSettings) -> Prediction:
         features = self.features(images)

@@ -15,7 +15,7 @@ class Options(Strict):
 
 class Network(Method):
     def __init__(self, options: Options, setup: Setup) -> None:
-        super().__init__()
+        super().__init__(setup)
         self.sigma = options.sigma
 
     def predict(self, images: Tensor, options: MapSettings) -> Prediction:

@@ -13,21 +13,27 @@ from weakloc.plan.plugins import METHODS
 from weakloc.plan.schema import Recipe
 
 
-def build(recipe: Recipe, classes: int, weights: Path | None = None) -> Method:
+def build(recipe: Recipe, classes: int, weights: Path | None = None, multi_label: bool = False) -> Method:
     options = METHODS.options(recipe.method).parse(recipe.options)
-    return METHODS.load(recipe.method).Network(options, Setup(classes, recipe.size, recipe.backbone, weights))
+    setup = Setup(classes, recipe.size, recipe.backbone, weights, multi_label)
+    return METHODS.load(recipe.method).Network(options, setup)
 
 
 def save(path: Path, network: Method, recipe: Recipe, classes: list[str], run: storage.Header) -> None:
-    header = {"recipe": recipe.model_dump(mode="json"), "classes": classes, "run": run}
+    header = {
+        "recipe": recipe.model_dump(mode="json"),
+        "classes": classes,
+        "multi_label": network.multi_label,
+        "run": run,
+    }
     storage.save(path, "checkpoint", to_arrays(network.state_dict()), header)
 
 
 def load(path: Path) -> tuple[Method, storage.Header]:
-    """The network in evaluation mode, and the header: `recipe`, `classes` and `run`."""
+    """The network in evaluation mode, and the header: `recipe`, `classes`, `multi_label` and `run`."""
     arrays, header = storage.load(path, "checkpoint")
     with within(path):
-        network = build(Recipe.parse(header["recipe"]), len(header["classes"]))
+        network = build(Recipe.parse(header["recipe"]), len(header["classes"]), multi_label=header["multi_label"])
         try:
             network.load_state_dict(to_tensors(arrays))
         except RuntimeError as error:

@@ -7,10 +7,11 @@ from pathlib import Path
 from weakloc.errors import WeaklocError
 from weakloc.plan import layout
 from weakloc.plan.contents import checksum
+from weakloc.plan.data_jobs import DownloadJob, GenerateJob, PackJob, Source
 from weakloc.plan.dataset_schema import Dataset, Part
 from weakloc.plan.fields import Scale
 from weakloc.plan.identity import REVISIONS, digest
-from weakloc.plan.jobs import DownloadJob, GenerateJob, Job, PackJob, Source
+from weakloc.plan.job import Job
 from weakloc.plan.plugins import GENERATORS
 
 VARIABLE = "WEAKLOC_DATASETS"

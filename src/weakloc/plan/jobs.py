@@ -1,63 +1,13 @@
-"""One class per arrow of the flow. A job holds everything that its function needs."""
+"""The jobs from a packed dataset to tables and figures."""
 
-import importlib
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any
 
 from weakloc.plan import layout
-from weakloc.plan.dataset_schema import Archive, Dataset
 from weakloc.plan.fields import Scale
+from weakloc.plan.job import Job
 from weakloc.plan.schema import Published, Recipe, Scoring
 from weakloc.plan.strict import Strict
-
-
-class Job(Strict):
-    step: ClassVar[str]
-    function: ClassVar[str]
-
-    output: Path  # written last and atomically, and named after what produced it: if it exists, it is current
-    inputs: list[Path] = []
-
-    def products(self) -> list[Path]:
-        """The files with fixed names that `output` vouches for."""
-        return []
-
-    def run(self) -> None:
-        module, _, name = self.function.partition(":")
-        getattr(importlib.import_module(module), name)(self)
-
-
-class DownloadJob(Job):
-    step, function = "download", "weakloc.data.download:download"
-
-    archive: Archive
-
-
-class GenerateJob(Job):
-    step, function = "generate", "weakloc.data.generate:generate"
-
-    generator: str
-    options: dict[str, Any]
-
-
-class Source(Strict):
-    """Where a part of a dataset is. An `absent` one was a user's copy, of which only the checksum remains."""
-
-    kind: Literal["folder", "archive", "absent"]
-    path: Path | None = None
-    checksum: str
-
-
-class PackJob(Job):
-    step, function = "pack", "weakloc.data.pack:pack"
-
-    identity: str
-    dataset: Dataset
-    sources: dict[str, Source]
-    origin: Path
-
-    def products(self) -> list[Path]:
-        return [self.origin, self.output.with_name("index.safetensors")]
 
 
 class Images(Strict):
@@ -155,6 +105,3 @@ class FigureJob(Job):
 
     def products(self) -> list[Path]:
         return [self.stem.with_suffix(suffix) for suffix in (".png", ".pdf")]
-
-
-JOBS: dict[str, type[Job]] = {kind.step: kind for kind in Job.__subclasses__()}

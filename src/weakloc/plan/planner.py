@@ -8,21 +8,12 @@ from weakloc.errors import WeaklocError, unknown, within
 from weakloc.plan import layout
 from weakloc.plan.config import Config
 from weakloc.plan.contents import checksum
+from weakloc.plan.data_jobs import PackJob
 from weakloc.plan.datasets import plan_pack
 from weakloc.plan.fields import Scale
 from weakloc.plan.identity import REVISIONS, digest
-from weakloc.plan.jobs import (
-    FigureJob,
-    Images,
-    Job,
-    MapsJob,
-    PackJob,
-    ScoreJob,
-    TableJob,
-    TableRow,
-    TrainJob,
-    WeightsJob,
-)
+from weakloc.plan.job import Job
+from weakloc.plan.jobs import FigureJob, Images, MapsJob, ScoreJob, TableJob, TableRow, TrainJob, WeightsJob
 from weakloc.plan.plugins import FIGURES, METHODS, package_code
 from weakloc.plan.schema import Recipe, Row, Scoring, Table
 

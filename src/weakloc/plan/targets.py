@@ -13,7 +13,7 @@ from weakloc.plan import layout
 from weakloc.plan.config import Config
 from weakloc.plan.fields import SCALES
 from weakloc.plan.identity import digest
-from weakloc.plan.jobs import Job
+from weakloc.plan.job import Job
 from weakloc.plan.planner import Planner
 
 

@@ -20,7 +20,8 @@ from weakloc.report.number import ON_SCORED_SPLIT, Number
 
 def build(job: TableJob) -> None:
     numbers: list[Number] = []
-    runs, curves = {}, {}
+    runs: dict[str, Any] = {}
+    curves = {}
     for row in job.rows:
         seeds = [Scores.load(path) for path in row.scores]
         numbers += _measured(job, row, seeds)

@@ -46,7 +46,7 @@ def train(job: TrainJob) -> None:
         hardware = device.select()
         pack, rows = open_images(job.images)
         torch.manual_seed(job.seed)
-        network = checkpoint.build(recipe, len(pack.classes), job.weights)
+        network = checkpoint.build(recipe, len(pack.classes), job.weights, bool((pack.sole_labels(rows) < 0).any()))
         if job.start_from and recipe.start_from:
             checkpoint.start_from(network, job.start_from, recipe.start_from.skip)
         hardware.place(network).prepare(pack, rows, job.reads)
