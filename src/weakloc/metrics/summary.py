@@ -17,6 +17,7 @@ from weakloc.storage import Arrays
 
 REPLICATES = 1000
 LARGEST, ANY = 0, 1
+INTERSECTION, UNION = 0, 1
 HALF = IOU_LEVELS.index(0.5)
 
 Statistic = Callable[[np.ndarray], np.ndarray]
@@ -51,7 +52,7 @@ def estimates(outcomes: Arrays) -> dict[str, Estimate]:
 
     The resamplings depend only on the number of images, so replicates of two methods are paired.
     """
-    images = len(outcomes["constant"])
+    images = len(next(iter(outcomes.values())))
     statistics = {name: _share(hits) for name, hits in _hits(outcomes)} | dict(_pooled(outcomes))
     generator = np.random.default_rng(0)
     parts: dict[str, list[np.ndarray]] = {name: [] for name in statistics}
@@ -93,6 +94,23 @@ def _pooled(outcomes: Arrays) -> Iterator[tuple[str, Statistic]]:
         if not counts[:, pixels.FOREGROUND].any():
             raise WeaklocError("PxAP is undefined, because no mask has a foreground pixel")
         yield "pxap", lambda weights: pixels.average_precision(np.tensordot(weights, counts, 1))
+    for name, key in (("miou", "overlaps"), ("miou_no_crf", "overlaps_no_crf")):
+        if key in outcomes:
+            yield name, _mean_iou(outcomes[key])
+
+
+def _mean_iou(overlaps: np.ndarray) -> Statistic:
+    """Pooled over images, then averaged over the classes that have a union. `overlaps` is images x 2 x classes."""
+    counts = overlaps.astype(np.float64)
+    if not counts[:, UNION].any():
+        raise WeaklocError("mIoU is undefined, because every pixel of every mask is void")
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        pooled = np.tensordot(weights, counts, 1)
+        shared, union = pooled[:, INTERSECTION], pooled[:, UNION]
+        return (shared / np.maximum(union, 1)).sum(1) / np.maximum((union > 0).sum(1), 1)
+
+    return statistic
 
 
 def _share(hits: np.ndarray) -> Statistic:
