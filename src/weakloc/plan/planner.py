@@ -186,7 +186,7 @@ class Planner:
         images = self.images(recipe.dataset, "test")
         maps = [self.maps(run, images, recipe.maps) for run in runs]
         return TableRow(
-            method=recipe.method,
+            method=row.method or recipe.method,
             variant=row.variant,
             backbone=recipe.backbone or "",
             dataset=recipe.dataset,

@@ -120,6 +120,7 @@ class Scoring(Strict):
 
 class Row(Strict):
     recipe: Name
+    method: Name | None = None  # the name to show, where a baseline is built from another method's module
     variant: str = ""
     set: dict[str, Any] = {}
     scales: list[Scale] = list(SCALES)
