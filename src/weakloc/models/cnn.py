@@ -22,6 +22,7 @@ class Trunk(nn.Module):
         self, name: str, weights: Path | None, size: int, stride: int = 32, enlarge: Enlarge = "unstride"
     ) -> None:
         super().__init__()
+        self._size = size
         self._stage: int | None = None
         self.net = create(name, weights, **({"output_stride": stride} if enlarge == "dilate" and stride < 32 else {}))
         self.config = self.net.pretrained_cfg
@@ -52,12 +53,28 @@ class Trunk(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.net.forward_features(images) if self._stage is None else self.net(images)[self._stage]
 
+    def levels(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The output of the last stage but one (a ResNet's `layer3`), and the features."""
+        if self._stage is not None:
+            return tuple(self.net(images))
+        found: list[Tensor] = []
+        stage = self.net.get_submodule(self.net.feature_info[-2]["module"])
+        with stage.register_forward_hook(lambda module, inputs, output: found.append(output)):
+            features = self(images)
+        return found[-1], features
+
+    def mid_channels(self) -> int:
+        with torch.no_grad():
+            stage, _ = self.eval().levels(torch.zeros(1, 3, self._size, self._size))
+        self.train()
+        return stage.shape[1]
+
     def _cut(self, name: str, weights: Path | None, stride: int) -> None:
         reductions = create(name, None, features_only=True).feature_info.info
         stages = [index for index, stage in enumerate(reductions) if stage["reduction"] == stride]
         if not stages:
             raise WeaklocError(f"{name} has no stage at stride {stride}")
-        self.net, self._stage = create(name, weights, features_only=True, out_indices=stages[-1:]), 0
+        self.net, self._stage = create(name, weights, features_only=True, out_indices=(stages[-1] - 1, stages[-1])), 1
 
     def _unstride(self, calls: list[tuple[nn.Module, int, int]], size: int, stride: int) -> None:
         for module, before, after in calls:
