@@ -1,0 +1,1 @@
+"""Results in other people's formats: masks, boxes, and the evaluation servers' submissions."""
