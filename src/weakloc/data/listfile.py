@@ -30,15 +30,19 @@ def optional(text: str) -> str:
     return text
 
 
-def read_lines(path: Path) -> list[tuple[int, str]]:
-    """The lines that hold anything, with their numbers."""
+def read_text(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise WeaklocError(f"{path}: not UTF-8 text. Save it as UTF-8") from error
     except OSError as error:
         raise WeaklocError(f"{path}: {error.strerror}") from error
-    return [(at, line.strip()) for at, line in enumerate(text.split("\n"), 1) if line.strip(SEPARATORS + '"')]
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that hold anything, with their numbers."""
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return [(at, line.strip()) for at, line in lines if line.strip(SEPARATORS + '"')]
 
 
 def read_rows(path: Path, columns: Columns) -> list[tuple[Any, ...]]:

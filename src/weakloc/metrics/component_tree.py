@@ -2,19 +2,29 @@
 
 Union-find over pixels is bound by memory latency. So each row is first cut into *hills*: runs that rise,
 then fall. The part of a hill at or above any level is one interval, so a hill acts as a single node, and a
-smooth 224 x 224 map has a few hundred of them. Hills are joined from the highest level down. Each regional
-maximum starts a *basin*, which lives until it meets an older one. Extents and areas are then gathered per
-basin and level, and handed from each basin to the one that absorbs it.
+smooth 224 x 224 map has a few hundred of them. Hills are joined from the highest level down.
+
+A component's rows are those of its hills. Its columns are those of its *ridges*, the pixels at which a
+column stops rising and falls: each column that it enters holds one. No other pixel is visited again.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 LEVELS = 256
-FAR = np.int16(32767)
-kernel = njit(cache=True, nogil=True)
+# What is known of a component: its inclusive extent, its level, and a column of the first run in its top row.
+LEFT, TOP, RIGHT, BOTTOM, LEVEL, ENTRY = range(6)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiled at the first call, without the GIL. The result is kept on disk, if there is anywhere to write."""
+    try:
+        return njit(cache=True, nogil=True)(function)
+    except RuntimeError:
+        return njit(nogil=True)(function)
 
 
 class Hills(NamedTuple):
@@ -25,25 +35,6 @@ class Hills(NamedTuple):
     stop: np.ndarray
     summit: np.ndarray
     height: np.ndarray
-
-
-class Tree(NamedTuple):
-    """Basin b is a component of its own at the levels L with death[b] < L <= birth[b].
-
-    Its inclusive extent there is left, top, right and bottom at [b, L]. `opening` is its first hill, which
-    orders components as their first pixels do. Basin 0 is the root, and parents precede their children.
-    """
-
-    hills: Hills
-    basin: np.ndarray
-    parent: np.ndarray
-    birth: np.ndarray
-    death: np.ndarray
-    left: np.ndarray
-    top: np.ndarray
-    right: np.ndarray
-    bottom: np.ndarray
-    opening: np.ndarray
 
 
 @kernel
@@ -70,6 +61,32 @@ def _find_hills(image: np.ndarray) -> Hills:
             count += 1
     first[rows] = count
     return Hills(first, start[:count], stop[:count], summit[:count], height[:count])
+
+
+@kernel
+def _find_ridges(image: np.ndarray, hills: Hills) -> tuple[np.ndarray, np.ndarray]:
+    """The hill and the column of each ridge, and its level."""
+    rows, columns = image.shape
+    most = columns * (rows // 2 + 1)
+    ridges, levels = np.empty((most, 2), np.int32), np.empty(most, np.uint8)
+    words = np.zeros(columns // 8 + 1, np.uint64)
+    marks, rising, ground = words.view(np.uint8), np.ones(columns, np.uint8), np.zeros(columns, np.uint8)
+    count = 0
+    for y in range(rows):
+        row, below = image[y], image[y + 1] if y + 1 < rows else ground
+        for x in range(columns):
+            marks[x] = rising[x] & (below[x] < row[x])
+            rising[x] = (below[x] > row[x]) | (rising[x] & (below[x] == row[x]))
+        hill = hills.first[y]
+        for word in range(len(words)):  # ridges are rare, so skip eight pixels at a time
+            if words[word]:
+                for x in range(8 * word, 8 * word + 8):
+                    if marks[x]:
+                        while hills.stop[hill] <= x:
+                            hill += 1
+                        ridges[count, 0], ridges[count, 1], levels[count] = hill, x, row[x]
+                        count += 1
+    return ridges[:count], levels[:count]
 
 
 @kernel
@@ -132,77 +149,66 @@ def _root(link: np.ndarray, node: int) -> int:
 
 
 @kernel
+def _doubled(table: np.ndarray) -> np.ndarray:
+    larger = np.empty((2 * len(table), table.shape[1]), table.dtype)
+    for row in range(len(table)):
+        for column in range(table.shape[1]):
+            larger[row, column] = table[row, column]
+    return larger
+
+
+@kernel
 def _merge(
-    height: np.ndarray, pairs: np.ndarray, levels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Kruskal's algorithm from the top level down: each hill's basin, each basin's parent, birth and death."""
-    size = len(height)
-    link, basin, parent = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    birth, death = np.empty(size, np.int32), np.empty(size, np.int32)
-    for hill in range(size):
-        link[hill], basin[hill] = hill, size  # `size` stands for no basin yet, which is younger than any
-    hill_order, hill_bounds = _bucket(height)
-    pair_order, pair_bounds = _bucket(levels)
-    count = 0
-    for level in range(LEVELS - 1, -1, -1):
-        for at in range(pair_bounds[level], pair_bounds[level + 1]):
-            elder, younger = _root(link, pairs[pair_order[at], 0]), _root(link, pairs[pair_order[at], 1])
-            if elder == younger:
-                continue
-            if basin[younger] < basin[elder]:
-                elder, younger = younger, elder
-            link[younger] = elder
-            if basin[younger] < size:
-                parent[basin[younger]], death[basin[younger]] = basin[elder], level
-        for at in range(hill_bounds[level], hill_bounds[level + 1]):
-            root = _root(link, hill_order[at])
-            if basin[root] == size:
-                basin[root] = count
-                parent[count], birth[count], death[count] = count, level, -1
-                count += 1
-            basin[hill_order[at]] = basin[root]
-    return basin, parent[:count], birth[:count], death[:count]
-
-
-@kernel
-def _table(basins: int, value: np.int16) -> np.ndarray:
-    table = np.empty((basins, LEVELS), np.int16)
-    table.fill(value)
-    return table
-
-
-@kernel
-def build_tree(image: np.ndarray, reach: int) -> Tree:
-    """The tree of a uint8 image. Components are 8-connected with reach 1, and 4-connected with reach 0."""
-    hills = _find_hills(image)
-    pairs, levels = _link_hills(image, hills, reach)
-    basin, parent, birth, death = _merge(hills.height, pairs, levels)
-    left, top = _table(len(parent), FAR), _table(len(parent), FAR)
-    right, bottom = _table(len(parent), -FAR), _table(len(parent), -FAR)
-    opening = np.empty((len(parent), LEVELS), np.int32)
-    opening.fill(len(basin))
-
-    for y in range(image.shape[0]):
-        row = image[y]
+    hills: Hills, pairs: np.ndarray, pair_levels: np.ndarray, ridges: np.ndarray, ridge_levels: np.ndarray
+) -> np.ndarray:
+    """Kruskal's algorithm from the top level down. A component's root is its first hill."""
+    size = len(hills.height)
+    link, roots, extent = np.empty(size, np.int32), np.empty(size, np.int32), np.empty((size, 4), np.int32)
+    for y in range(len(hills.first) - 1):
         for hill in range(hills.first[y], hills.first[y + 1]):
-            b, height = basin[hill], hills.height[hill]
-            top[b, height], bottom[b, height] = min(top[b, height], y), y
-            opening[b, height] = min(opening[b, height], hill)
-            lefts, rights = left[b], right[b]
-            summit = np.uintp(hills.summit[hill])
-            for x in range(np.uintp(hills.start[hill]), summit + np.uintp(1)):
-                lefts[row[x]] = min(lefts[row[x]], np.int16(x))
-            for x in range(summit, np.uintp(hills.stop[hill])):
-                rights[row[x]] = max(rights[row[x]], np.int16(x))
+            link[hill] = hill
+            extent[hill, LEFT] = extent[hill, RIGHT] = hills.summit[hill]
+            extent[hill, TOP] = extent[hill, BOTTOM] = y
+    hill_order, hill_bounds = _bucket(hills.height)
+    pair_order, pair_bounds = _bucket(pair_levels)
+    ridge_order, ridge_bounds = _bucket(ridge_levels)
+    found = np.empty((4 * size, 6), np.int32)
+    count = alive = 0
+    for level in range(LEVELS - 1, 0, -1):
+        for at in range(hill_bounds[level], hill_bounds[level + 1]):
+            roots[alive] = hill_order[at]
+            alive += 1
+        for at in range(pair_bounds[level], pair_bounds[level + 1]):
+            one, other = _root(link, pairs[pair_order[at], 0]), _root(link, pairs[pair_order[at], 1])
+            if one == other:
+                continue
+            root, joined = min(one, other), max(one, other)
+            link[joined] = root
+            extent[root, LEFT] = min(extent[root, LEFT], extent[joined, LEFT])
+            extent[root, RIGHT] = max(extent[root, RIGHT], extent[joined, RIGHT])
+            extent[root, BOTTOM] = max(extent[root, BOTTOM], extent[joined, BOTTOM])
+        for at in range(ridge_bounds[level], ridge_bounds[level + 1]):
+            root, x = _root(link, ridges[ridge_order[at], 0]), ridges[ridge_order[at], 1]
+            extent[root, LEFT], extent[root, RIGHT] = min(extent[root, LEFT], x), max(extent[root, RIGHT], x)
 
-    for b in range(len(parent) - 1, -1, -1):
-        # What a basin holds at one level it holds at the next; from its death down, its parent does.
-        for level in range(birth[b] - 1, -1, -1):
-            source, target = level + (level >= death[b]), b if level > death[b] else parent[b]
-            for origin in range(level, source + 1):
-                left[target, level] = min(left[target, level], left[b, origin])
-                top[target, level] = min(top[target, level], top[b, origin])
-                right[target, level] = max(right[target, level], right[b, origin])
-                bottom[target, level] = max(bottom[target, level], bottom[b, origin])
-                opening[target, level] = min(opening[target, level], opening[b, origin])
-    return Tree(hills, basin, parent, birth, death, left, top, right, bottom, opening)
+        before, alive = alive, 0
+        for at in range(before):
+            roots[alive] = root = roots[at]
+            alive += link[root] == root
+        if count + alive > len(found):
+            found = _doubled(found)
+        for at in range(alive):
+            for side in range(4):
+                found[count, side] = extent[roots[at], side]
+            found[count, LEVEL], found[count, ENTRY] = level, hills.summit[roots[at]]
+            count += 1
+    return found[:count]
+
+
+def components(image: np.ndarray, *, diagonal: bool) -> np.ndarray:
+    """A row for each component at each level of a uint8 image, from level 255 down to 1.
+
+    Components are 8-connected with `diagonal`, and else 4-connected.
+    """
+    hills = _find_hills(image)
+    return _merge(hills, *_link_hills(image, hills, int(diagonal)), *_find_ridges(image, hills))

@@ -1,117 +1,94 @@
-"""What OpenCV's border following finds in {map > cut}, for all 255 cuts, without following any border.
+"""What OpenCV's border following finds in {map > cut}, for all 255 cuts, while following hardly any border.
 
 Boxes here are as the field's evaluators make them: (x, y, x + w, y + h) of the contour's rectangle.
 """
 
 import numpy as np
 
-from weakloc.metrics.component_tree import LEVELS, Tree, build_tree, kernel
+from weakloc.metrics.component_tree import BOTTOM, ENTRY, LEFT, LEVEL, LEVELS, RIGHT, TOP, components, kernel
 
 CUTS = LEVELS - 1
-TOP = LEVELS - 1
+# The eight neighbours, clockwise from the right.
+STEP_X = np.array([1, 1, 0, -1, -1, -1, 0, 1])
+STEP_Y = np.array([0, 1, 1, 1, 0, -1, -1, -1])
 
 
 @kernel
-def _escape_levels(background: Tree, rows: int, columns: int) -> np.ndarray:
-    """For each background basin, the highest level at which it reaches the image's edge."""
-    escape = np.empty(len(background.parent), np.int32)
-    for b in range(len(escape)):
-        level = background.birth[b]
-        while (
-            level > background.death[b]
-            and min(background.left[b, level], background.top[b, level]) > 0
-            and background.right[b, level] < columns - 1
-            and background.bottom[b, level] < rows - 1
-        ):
-            level -= 1
-        escape[b] = level if level > background.death[b] else min(level, escape[background.parent[b]])
-    return escape
+def _doubled_area(padded: np.ndarray, level: int, x: int, y: int) -> int:
+    """Twice the area of the polygon through a component's outer border pixels, by the shoelace formula.
 
-
-@kernel
-def _fill_holes(image: np.ndarray, background: Tree, escape: np.ndarray) -> np.ndarray:
-    """The map whose foreground at every cut is that of `image` with its holes filled."""
-    filled, hills = image.copy(), background.hills
-    for y in range(image.shape[0]):
-        row = filled[y]
-        for hill in range(hills.first[y], hills.first[y + 1]):
-            if escape[background.basin[hill]] < hills.height[hill]:
-                water = np.uint8(TOP - escape[background.basin[hill]])
-                for x in range(np.uintp(hills.start[hill]), np.uintp(hills.stop[hill])):
-                    row[x] = max(row[x], water)
-    return filled
-
-
-@kernel
-def _doubled_areas(filled: np.ndarray, tree: Tree) -> np.ndarray:
-    """Twice the area of the polygon through each component's border pixels, by basin and level.
-
-    Without holes, a 2 x 2 window adds 1/2 once three of its pixels are set, and 1/2 more with the fourth.
+    (x, y) is in the first run of its top row. The component has more than one pixel.
     """
-    area = np.zeros((len(tree.parent), LEVELS), np.int32)
-    rows, columns = filled.shape
-    third, fourth, hills = np.empty(columns, np.uint8), np.empty(columns, np.uint8), tree.hills
-    for y in range(rows - 1):
-        row, below = filled[y], filled[y + 1]
-        for x in range(columns - 1):
-            low_a, low_b = min(row[x], row[x + 1]), min(below[x], below[x + 1])
-            high = min(max(row[x], row[x + 1]), max(below[x], below[x + 1]))
-            third[x], fourth[x] = min(high, max(low_a, low_b)), min(low_a, low_b)
-        # A hill starts with a rise, so the window that straddles two hills belongs to the second.
-        for hill in range(hills.first[y], hills.first[y + 1]):
-            gains = area[tree.basin[hill]]
-            for window in range(np.uintp(max(hills.start[hill] - 1, 0)), np.uintp(hills.stop[hill] - 1)):
-                gains[third[window]] += 1
-                gains[fourth[window]] += 1
-    for b in range(len(area) - 1, -1, -1):
-        for level in range(tree.birth[b] - 1, max(tree.death[b], 0) - 1, -1):
-            area[b, level] += area[b, level + 1]
-        for level in range(tree.death[b] + 1):
-            area[tree.parent[b], level] += area[b, level]
+    while padded[y, x - 1] >= level:
+        x -= 1
+    start_x, start_y, opening = x, y, -1
+    area = heading = 0
+    while True:
+        while padded[np.uintp(y + STEP_Y[heading]), np.uintp(x + STEP_X[heading])] < level:
+            heading = (heading + 1) & 7
+        if x == start_x and y == start_y:
+            if heading == opening:
+                break
+            if opening < 0:
+                opening = heading
+        area += x * STEP_Y[heading] - y * STEP_X[heading]
+        x, y = x + STEP_X[heading], y + STEP_Y[heading]
+        heading = ((heading | 1) + 6) & 7  # just past the last neighbour that was seen to be background
     return area
 
 
 @kernel
-def _put_box(box: np.ndarray, tree: Tree, b: int, level: int, margin: int) -> None:
-    box[0], box[1] = tree.left[b, level] - margin, tree.top[b, level] - margin
-    box[2], box[3] = tree.right[b, level] + 1 + margin, tree.bottom[b, level] + 1 + margin
+def _most_area(found: np.ndarray, at: int) -> int:
+    """No polygon's doubled area exceeds that of its extent."""
+    return 2 * (found[at, RIGHT] - found[at, LEFT]) * (found[at, BOTTOM] - found[at, TOP])
 
 
 @kernel
-def _largest_boxes(filled: np.ndarray, tree: Tree) -> np.ndarray:
-    area = _doubled_areas(filled, tree)
-    boxes = np.empty((CUTS, 4), np.int32)
-    boxes.fill(-1)
-    best = np.zeros(CUTS, np.int64)
-    for b in range(len(tree.parent)):
-        for level in range(max(tree.death[b], 0) + 1, tree.birth[b] + 1):
-            # On a tie in area, the component that starts last wins.
-            rank = (np.int64(area[b, level]) << 32) + tree.opening[b, level] + 1
-            if rank > best[level - 1]:
-                best[level - 1] = rank
-                _put_box(boxes[level - 1], tree, b, level, 0)
-    return boxes
+def _largest(padded: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """At each cut, the row of the component with the largest polygon, or -1.
+
+    The largest area only grows as the level falls. A component whose extent is smaller than an area that
+    has been measured cannot win, and if only one can, no border is followed.
+    """
+    winners = np.empty(CUTS, np.intp)
+    least = start = 0
+    for level in range(CUTS, 0, -1):
+        stop, widest, rivals = start, start, -1
+        while stop < len(found) and found[stop, LEVEL] == level:
+            rivals += _most_area(found, stop) >= least
+            if _most_area(found, stop) > _most_area(found, widest):
+                widest = stop
+            stop += 1
+        winners[level - 1] = widest if stop > start else -1
+        best = -1
+        for turn in range(stop - start if rivals > 0 else 0):
+            at = start + (widest - start + turn) % (stop - start)  # the widest first: it rules out most others
+            most = _most_area(found, at)
+            if most >= least:
+                x, y = np.intp(found[at, ENTRY]), np.intp(found[at, TOP])
+                area = _doubled_area(padded, level, x + 1, y + 1) if most else 0
+                rank = area * padded.size + y * padded.shape[1] + x  # on a tie, the one that starts last wins
+                if rank > best:
+                    best, least, winners[level - 1] = rank, max(least, area), at
+        start = stop
+    return winners
 
 
 @kernel
-def _all_boxes(foreground: Tree, background: Tree, escape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    most = 0
-    for tree in (foreground, background):
-        for b in range(len(tree.parent)):
-            most += tree.birth[b] - tree.death[b]
+def _boxes(foreground: np.ndarray, background: np.ndarray, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """The cut and the box of each component, in their order, and then of each hole."""
+    most = len(foreground) + len(background)
     cuts, boxes = np.empty(most, np.int32), np.empty((most, 4), np.int32)
     count = 0
-    for b in range(len(foreground.parent)):
-        for level in range(max(foreground.death[b], 0) + 1, foreground.birth[b] + 1):
-            cuts[count] = level - 1
-            _put_box(boxes[count], foreground, b, level, 0)
-            count += 1
     # A hole's contour runs on the foreground pixels around it, hence the margin.
-    for b in range(len(background.parent)):
-        for level in range(max(background.death[b], escape[b]) + 1, background.birth[b] + 1):
-            cuts[count] = TOP - level
-            _put_box(boxes[count], background, b, level, 1)
-            count += 1
+    for found, hole in ((foreground, 0), (background, 1)):
+        for at in range(len(found)):
+            left, top, right, bottom = found[at, LEFT], found[at, TOP], found[at, RIGHT], found[at, BOTTOM]
+            if not hole or (left > 0 and top > 0 and right < columns - 1 and bottom < rows - 1):
+                cuts[count] = CUTS - found[at, LEVEL] if hole else found[at, LEVEL] - 1
+                boxes[count, 0], boxes[count, 1] = left - hole, top - hole
+                boxes[count, 2], boxes[count, 3] = right + 1 + hole, bottom + 1 + hole
+                count += 1
     return cuts[:count], boxes[:count]
 
 
@@ -122,9 +99,12 @@ def sweep(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     the box of every contour, holes included.
     """
     image = np.array(image, np.uint8, order="C")
-    background = build_tree(TOP - image, 0)
-    escape = _escape_levels(background, *image.shape)
-    foreground = build_tree(image, 1)
-    filled = _fill_holes(image, background, escape)
-    outlines = foreground if np.array_equal(filled, image) else build_tree(filled, 1)
-    return _largest_boxes(filled, outlines), *_all_boxes(foreground, background, escape)
+    rows, columns = image.shape
+    foreground = components(image, diagonal=True)
+    cuts, boxes = _boxes(foreground, components(~image, diagonal=False), rows, columns)
+    padded = np.zeros((rows + 2, columns + 2), np.uint8)
+    padded[1:-1, 1:-1] = image
+    largest = np.full((CUTS, 4), -1, np.int32)
+    peak = foreground[0, LEVEL] if len(foreground) else 0
+    largest[:peak] = boxes.take(_largest(padded, foreground)[:peak], 0)
+    return largest, cuts, boxes

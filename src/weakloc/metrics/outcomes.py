@@ -10,7 +10,7 @@ import numpy as np
 from weakloc.errors import WeaklocError
 from weakloc.metrics import pixels
 from weakloc.metrics.boxes import box_kind, sweep_boxes
-from weakloc.metrics.protocols import FRAME, IOU_LEVELS, Protocol, cut_at, is_constant, quantize, resize_mask
+from weakloc.metrics.protocols import FRAME, IOU_LEVELS, Protocol, cut_at, quantize, resize_mask
 from weakloc.parallel import ordered_map
 from weakloc.progress import progress
 from weakloc.storage import Arrays
@@ -39,12 +39,9 @@ class Scorer:
 
     def outcome(self, sample: Sample) -> Arrays:
         """The keys are those of docs/formats.md."""
-        finite = np.isfinite(sample.scores).all()
-        found = {"non_finite": np.asarray(~finite), "constant": np.asarray(finite and is_constant(sample.scores))}
-        if self.normalize:
-            scores = self.protocol.normalize(sample.scores, self.frame)
-        else:
-            scores = self.protocol.resize(sample.scores, self.frame).clip(0, 1)
+        spread = self.protocol.spread(sample.scores)
+        found = {"non_finite": np.asarray(not np.isfinite(spread)), "constant": np.asarray(spread == 0)}
+        scores = (self.protocol.normalize if self.normalize else self.protocol.keep_scale)(sample.scores, self.frame)
         if sample.rank is not None:
             found["rank"] = np.asarray(sample.rank, np.int32)
         if sample.corners is not None:

@@ -32,15 +32,32 @@ class Protocol:
             return scores
         return cv2.resize(scores, (frame, frame), interpolation=self.interpolation)
 
+    def spread(self, scores: np.ndarray) -> float:
+        """Maximum minus minimum, in this protocol's precision: 0 if constant, NaN or infinite if any score is."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(self.precision(scores.max()) - self.precision(scores.min()))
+
     def normalize(self, scores: np.ndarray, frame: int) -> np.ndarray:
         """Resize, and only then scale to [0, 1]. A constant or non-finite map becomes all zeros."""
-        if is_constant(scores) or not np.isfinite(scores).all():
+        if 0 < self.spread(scores) < np.inf:
+            resized = self.resize(scores, frame)
+            shifted = resized - resized.min()
+            if 0 < (peak := shifted.max()) < np.inf:
+                shifted /= peak
+                return shifted
+        return np.zeros((frame, frame), self.precision)
+
+    def keep_scale(self, scores: np.ndarray, frame: int) -> np.ndarray:
+        """Resize a map that is already in [0, 1]. A non-finite map becomes all zeros.
+
+        Bicubic interpolation overshoots. An enlarged map is scaled back to its own range, so that a network's
+        map gets the same score whether or not it was normalized before it was saved. A reduced one is clipped.
+        """
+        if not np.isfinite(spread := self.spread(scores)):
             return np.zeros((frame, frame), self.precision)
-        resized = self.resize(scores, frame)
-        shifted = resized - resized.min()
-        if (peak := shifted.max()) > 0:
-            shifted /= peak
-        return shifted
+        if spread == 0 or scores.size < frame * frame:
+            return (self.precision(scores.min()) + spread * self.normalize(scores, frame)).clip(0, 1)
+        return self.resize(scores, frame).clip(0, 1)
 
     def listed_corners(self, boxes: np.ndarray, size: tuple[int, int], far_corner: int) -> np.ndarray:
         """Half-open boxes as the field's lists hold them. See `Listing.far_corner`."""
@@ -82,10 +99,6 @@ def protocol_named(name: str) -> Protocol:
     if name not in PROTOCOLS:
         raise unknown("protocol", name, PROTOCOLS)
     return PROTOCOLS[name]
-
-
-def is_constant(scores: np.ndarray) -> bool:
-    return bool(scores.min() == scores.max())
 
 
 def quantize(scores: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from weakloc.metrics.protocols import IOU_LEVELS, THRESHOLDS, cut_at
 from weakloc.storage import Arrays
 
 REPLICATES = 1000
+BLOCK = 2048  # images
 LARGEST, ANY = 0, 1
 INTERSECTION, UNION = 0, 1
 HALF = IOU_LEVELS.index(0.5)
@@ -78,7 +79,7 @@ def _hits(outcomes: Arrays) -> Iterator[tuple[str, np.ndarray]]:
     if rank is not None and kind is not None:
         yield from ((f"top{k}_loc", (rank < k) & (kind == BoxKind.CORRECT)) for k in (1, 5))
         yield "miss_class", rank > 0
-        for miss in set(BoxKind) - {BoxKind.CORRECT}:
+        for miss in (BoxKind.SEVERAL, BoxKind.PART, BoxKind.TOO_LARGE, BoxKind.OTHER):
             yield f"miss_{miss.name.lower()}", (rank == 0) & (kind == miss)
 
 
@@ -90,10 +91,10 @@ def _pooled(outcomes: Arrays) -> Iterator[tuple[str, Statistic]]:
         levels = [_share(passed[:, ANY] > level) for level in range(len(IOU_LEVELS))]
         yield "max_box_acc_v2", lambda weights: np.mean([level(weights) for level in levels], 0)
     if "histograms" in outcomes:
-        counts = outcomes["histograms"].astype(np.float64)
+        counts = outcomes["histograms"]
         if not counts[:, pixels.FOREGROUND].any():
             raise WeaklocError("PxAP is undefined, because no mask has a foreground pixel")
-        yield "pxap", lambda weights: pixels.average_precision(np.tensordot(weights, counts, 1))
+        yield "pxap", lambda weights: pixels.average_precision(_total(weights, counts, np.float64))
     for name, key in (("miou", "overlaps"), ("miou_no_crf", "overlaps_no_crf")):
         if key in outcomes:
             yield name, _mean_iou(outcomes[key])
@@ -101,12 +102,11 @@ def _pooled(outcomes: Arrays) -> Iterator[tuple[str, Statistic]]:
 
 def _mean_iou(overlaps: np.ndarray) -> Statistic:
     """Pooled over images, then averaged over the classes that have a union. `overlaps` is images x 2 x classes."""
-    counts = overlaps.astype(np.float64)
-    if not counts[:, UNION].any():
+    if not overlaps[:, UNION].any():
         raise WeaklocError("mIoU is undefined, because every pixel of every mask is void")
 
     def statistic(weights: np.ndarray) -> np.ndarray:
-        pooled = np.tensordot(weights, counts, 1)
+        pooled = _total(weights, overlaps, np.float64)
         shared, union = pooled[:, INTERSECTION], pooled[:, UNION]
         return (shared / np.maximum(union, 1)).sum(1) / np.maximum((union > 0).sum(1), 1)
 
@@ -115,8 +115,17 @@ def _mean_iou(overlaps: np.ndarray) -> Statistic:
 
 def _share(hits: np.ndarray) -> Statistic:
     """The weighted share of hits; with a column per threshold, at the best one."""
-    columns = hits.reshape(len(hits), -1).astype(np.float32)  # exact for counts below 2**24
-    return lambda weights: (weights @ columns).max(1).astype(np.float64) / len(hits)
+    columns = hits.reshape(len(hits), -1)
+    # float32 is exact for counts below 2**24
+    return lambda weights: _total(weights, columns, np.float32).max(1).astype(np.float64) / len(hits)
+
+
+def _total(weights: np.ndarray, counts: np.ndarray, precision: type[np.floating]) -> np.ndarray:
+    """Weighted sums over images. Counts become floats a block at a time, so that no large copy is made."""
+    total = np.zeros((len(weights), *counts.shape[1:]), precision)
+    for at in range(0, len(counts), BLOCK):
+        total += np.tensordot(weights[:, at : at + BLOCK], counts[at : at + BLOCK].astype(precision), 1)
+    return total
 
 
 def _by_distinct_threshold(outcomes: Arrays) -> tuple[np.ndarray, np.ndarray]:
@@ -125,5 +134,7 @@ def _by_distinct_threshold(outcomes: Arrays) -> tuple[np.ndarray, np.ndarray]:
     Thresholds that give every image the same cut share a column: normalized maps need 255, not 1,000.
     """
     peaks, peak_index = np.unique(outcomes["peak"], return_inverse=True)
-    cuts, column = np.unique(cut_at(THRESHOLDS, peaks[:, None]).astype(np.uint8), axis=1, return_inverse=True)
-    return np.take_along_axis(outcomes["levels_passed"], cuts[peak_index, None], 2), column.ravel()
+    cuts = cut_at(THRESHOLDS, peaks[:, None]).astype(np.uint8)
+    differs = np.append(True, (cuts[:, 1:] != cuts[:, :-1]).any(0))
+    passed = np.take_along_axis(outcomes["levels_passed"], cuts[:, differs][peak_index, None], 2)
+    return passed, differs.cumsum() - 1
