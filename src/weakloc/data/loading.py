@@ -16,7 +16,7 @@ from weakloc.plan.schema import Training
 
 # Given an epoch's generator and number: positions in the training split, in the order in which to visit them.
 Order = Callable[[np.random.Generator, int], np.ndarray]
-ORDER, AUGMENT, MODEL = range(3)  # independent random streams of one seed
+ORDER, AUGMENT, MODEL, DISTORT, ERASE = range(5)  # independent random streams of one seed
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Batch:
     labels: Tensor  # B; -1 where an image has no label or several
     present: Tensor  # B x classes, bool
     positions: Tensor  # B, in the training split
-    windows: Tensor  # B x 2 x size, for `augment.crop`
+    windows: Tensor  # B x 2 x size, for `augment.crop`. Empty under RandAugment, whose warps no window describes
     epoch: float
 
 
@@ -59,19 +59,50 @@ class TrainingBatches:
         steps = range(first, self.steps)
         loaded = _prefetched(self.images, self._load, self._drawn(steps), self.device)
         for step, (pixels, labels, present, positions, windows) in zip(steps, loaded, strict=True):
-            images = self.normalize(augment.crop(pixels, windows))
+            images, windows = self._augmented(step, pixels, windows)
             yield Batch(images, labels, present, positions, windows, step / self.steps_per_epoch)
 
     def _drawn(self, steps: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The whole batch is drawn and this rank's share cut from it, so the number of ranks changes nothing."""
-        batch, share = self.settings.batch, self.settings.batch // self.world
-        mine = slice(self.rank * share, (self.rank + 1) * share)
+        batch, settings = self.settings.batch, self.settings.augment
         order = lru_cache(1)(lambda epoch: self.order(np.random.default_rng([self.seed, ORDER, epoch]), epoch))
         for step in steps:
             epoch, within_epoch = divmod(step, self.steps_per_epoch)
             positions = order(epoch).take(np.arange(batch) + within_epoch * batch, mode="wrap")
             rng = np.random.default_rng([self.seed, AUGMENT, step])
-            yield positions[mine], augment.draw_windows(rng, batch, self.size, self.settings.augment)[mine]
+            if settings.least_area:
+                shapes = np.array([self.images.pack.size(row)[::-1] for row in self.images.rows[positions]])
+                windows = augment.draw_resized_windows(rng, shapes, self.size, settings)
+            else:
+                windows = augment.draw_windows(rng, batch, self.size, settings)
+            yield self._mine(positions), self._mine(windows)
+
+    def _augmented(self, step: int, pixels: Tensor, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's input, and the windows in whole pixels."""
+        batch, settings = self.settings.batch, self.settings.augment
+        if settings.least_area:
+            pixels, windows = (
+                augment.resized_crop(pixels, windows),
+                windows.round().clamp(0, settings.resize - 1).long(),
+            )
+        else:
+            pixels = augment.crop(pixels, windows)
+        if settings.rand_augment:
+            from weakloc.data import rand_augment  # torchvision is slow to import
+
+            drawn = rand_augment.draw(np.random.default_rng([self.seed, DISTORT, step]), batch, settings.rand_augment)
+            pixels, windows = rand_augment.apply(pixels, *map(self._mine, drawn)), windows[:, :, :0]
+        images = self.normalize(pixels)
+        if settings.erase:
+            rng = np.random.default_rng([self.seed, ERASE, step])
+            erased = self._mine(augment.draw_erased(rng, batch, self.size, settings.erase))
+            noise = rng.standard_normal(images.shape[1:], np.float32)
+            placed = (torch.from_numpy(array).to(self.device, non_blocking=images.is_cuda) for array in (erased, noise))
+            images = augment.erase(images, *placed)
+        return images, windows
+
+    def _mine(self, drawn: np.ndarray) -> np.ndarray:
+        """The whole batch is drawn and this rank's share cut from it, so the number of ranks changes nothing."""
+        return np.split(drawn, self.world)[self.rank]
 
     def _load(self, drawn: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
         positions, windows = drawn
