@@ -5,7 +5,7 @@ is computed beside the fused kernel.
 """
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import timm
 import torch
@@ -93,7 +93,7 @@ class Transformer(nn.Module):
 
 def split_heads(block: Block, tokens: Tensor) -> Heads:
     """The first half of `block(tokens)`."""
-    attention = block.attn
+    attention = cast(Attention, block.attn)
     projected = attention.qkv(block.norm1(tokens)).unflatten(2, (3, attention.num_heads, -1))
     queries, keys, values = projected.permute(2, 0, 3, 1, 4).unbind()
     return Heads(attention.q_norm(queries), attention.k_norm(keys), values)
@@ -101,8 +101,9 @@ def split_heads(block: Block, tokens: Tensor) -> Heads:
 
 def finish_block(block: Block, tokens: Tensor, heads: Heads) -> Tensor:
     """The second half of `block(tokens)`."""
+    attention = cast(Attention, block.attn)
     mixed = nn.functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
-    tokens = tokens + block.drop_path1(block.ls1(block.attn.proj(block.attn.norm(mixed))))
+    tokens = tokens + block.drop_path1(block.ls1(attention.proj(attention.norm(mixed))))
     return tokens + block.drop_path2(block.ls2(block.mlp(block.norm2(tokens))))
 
 
