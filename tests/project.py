@@ -76,10 +76,7 @@ class Project:
 
     def pending(self, target):
         """The jobs that the target still needs, in order."""
-        plan, found = Plan(), {}
-        for output in plan.outputs(target):
-            _collect(plan, output, found)
-        return list(found.values())
+        return Plan().pending(target)
 
     def build(self, target):
         """Run the pending jobs here, and return their steps."""
@@ -119,10 +116,3 @@ def make(planner, job):
             make(planner, planner.jobs[path])
         job.run()
     return job.output
-
-
-def _collect(plan, output, found):
-    if output not in found and not Path(output).exists():
-        for path in plan.inputs(output):
-            _collect(plan, path, found)
-        found[output] = plan.job(output)

@@ -8,11 +8,12 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+CORE_VARIABLES = ("SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS")
 
 
 def cores() -> int:
     """Slurm's grant, else Snakemake's (it sets OMP_NUM_THREADS), else all that the process may use."""
-    for variable in ("SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS"):
+    for variable in CORE_VARIABLES:
         if (value := os.environ.get(variable, "")).isdigit() and int(value) > 0:
             return int(value)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

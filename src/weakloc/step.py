@@ -8,13 +8,14 @@ from pathlib import Path
 from weakloc.errors import exit_on_error
 from weakloc.plan import data_jobs, jobs  # noqa: F401 (they define the kinds of job)
 from weakloc.plan.job import Job
+from weakloc.progress import is_first_process
 
 JOBS = {kind.step: kind for kind in Job.__subclasses__()}
 
 
 def main(description: str, log: str | None = None) -> None:
     logger = logging.getLogger("weakloc")
-    logger.setLevel(logging.DEBUG)
+    logger.setLevel(logging.DEBUG if is_first_process() else logging.ERROR)
     logger.addHandler(console := logging.StreamHandler())
     console.setLevel(logging.INFO)
     with exit_on_error():

@@ -13,12 +13,20 @@ from safetensors.numpy import save as serialize
 from weakloc.atomic import write_bytes
 from weakloc.errors import WeaklocError
 
-Format = Literal["pack", "weights", "checkpoint", "training state", "maps", "scores"]
+Format = Literal["pack", "weights", "checkpoint", "training state", "maps", "masks", "scores"]
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 # Raise a version only together with a migration in `_opened`: stored files must open in every later release.
-VERSIONS: dict[Format, int] = {"pack": 1, "weights": 1, "checkpoint": 1, "training state": 1, "maps": 1, "scores": 1}
+VERSIONS: dict[Format, int] = {
+    "pack": 1,
+    "weights": 1,
+    "checkpoint": 1,
+    "training state": 1,
+    "maps": 1,
+    "masks": 1,
+    "scores": 1,
+}
 
 
 def save(path: Path, kind: Format, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> None:

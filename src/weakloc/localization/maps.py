@@ -1,5 +1,6 @@
 """Stored score maps: at the network's own resolution, for the present and the five best classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,7 @@ class Maps:
     starts: np.ndarray
     classes: np.ndarray  # each entry's class
     slots: np.ndarray  # each entry's index in `maps`; entries with the same map share one
-    maps: np.ndarray  # slots x h x w, float32
+    maps: np.ndarray  # slots x h x w, float32; float16 for segments, in which class 0 is the background
     logits: np.ndarray | None
     header: storage.Header  # `run`, `images` and `options`
 
@@ -31,9 +32,30 @@ class Maps:
         arrays, header = storage.load(path, "maps")
         return cls(logits=arrays.pop("logits", None), header=header, **arrays)
 
-    def of(self, position: int, label: int) -> np.ndarray:
+    @classmethod
+    def joined(cls, parts: Sequence["Maps"]) -> "Maps":
+        """The parts' images, one after another."""
+        entries = np.cumsum([0, *(len(part.classes) for part in parts)])
+        slots = np.cumsum([0, *(len(part.maps) for part in parts)])
+        logits = [part.logits for part in parts if part.logits is not None]
+        return cls(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([[0], *(part.starts[1:] + entries[at] for at, part in enumerate(parts))]),
+            np.concatenate([part.classes for part in parts]),
+            np.concatenate([part.slots + slots[at] for at, part in enumerate(parts)]),
+            np.concatenate([part.maps for part in parts]),
+            np.concatenate(logits) if logits else None,
+            parts[0].header,
+        )
+
+    def at(self, position: int) -> tuple[np.ndarray, np.ndarray]:
+        """An image's stored classes, and their maps."""
         span = slice(*self.starts[position : position + 2])
-        return self.maps[self.slots[span][self.classes[span] == label][0]]
+        return self.classes[span], self.maps[self.slots[span]]
+
+    def of(self, position: int, label: int) -> np.ndarray:
+        classes, maps = self.at(position)
+        return maps[classes == label][0]
 
     def rank(self, position: int, label: int) -> int | None:
         """The class's place among the predictions, from 0. Ties go to the lower class; NaN comes last."""

@@ -32,8 +32,7 @@ def score(job: ScoreJob) -> None:
     outcomes, header = _outcomes(job.maps, scorer)
     scores = Scores.of(outcomes, header | choice | {"scoring": job.scoring.model_dump(), "threshold": scorer.threshold})
     scores.save(job.output)
-    shown = (f"{name} {e.value:.1f}" for name, e in scores.estimates.items() if not name.startswith("miss"))
-    log.info("%s: %s", header["run"]["name"], ", ".join(shown))
+    log.info("%s: %s", header["run"]["name"], scores.headline())
 
 
 def _outcomes(path: Path, scorer: Scorer) -> tuple[storage.Arrays, storage.Header]:

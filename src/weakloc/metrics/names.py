@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-ProtocolName = Literal["wsolevaluation", "ts_cam"]
+ProtocolName = Literal["wsolevaluation", "ts_cam", "voc"]
 
 HEADINGS = {
     "top1_cls": "Top-1 Cls",
@@ -13,6 +13,8 @@ HEADINGS = {
     "max_box_acc": "MaxBoxAcc",
     "max_box_acc_v2": "MaxBoxAccV2",
     "pxap": "PxAP",
+    "miou": "mIoU",
+    "miou_no_crf": "mIoU, no CRF",
     "miss_class": "Wrong class",
     "miss_several": "Several instances",
     "miss_part": "Part only",

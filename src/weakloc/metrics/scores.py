@@ -37,12 +37,15 @@ class Scores:
         return cls(arrays, estimates, header)
 
     def __len__(self) -> int:
-        return len(self.outcomes["constant"])
+        return len(self.outcomes["non_finite"])
 
     def estimate(self, metric: str) -> Estimate | None:
         """None where the method or the data does not allow the metric."""
         found = self.estimates.get(metric.removesuffix(ERROR))
         return Estimate(100 - found.value, 100 - found.replicates) if found and metric.endswith(ERROR) else found
+
+    def headline(self) -> str:
+        return ", ".join(f"{name} {e.value:.1f}" for name, e in self.estimates.items() if not name.startswith("miss"))
 
     def box_accuracy(self) -> np.ndarray:
         """At each threshold, the percentage of images whose largest box has IoU >= 0.5."""

@@ -134,6 +134,8 @@ class Config:
             for figure_name, figure in table.figures.items():
                 with within(f"figures.{figure_name}"):
                     FIGURES.options(figure.kind).parse(figure.options)
+            for submission in table.submissions:
+                self.datasets.place(submission.dataset)
             return table
 
     def tables_at(self, scale: Scale) -> dict[str, Table]:

@@ -6,7 +6,7 @@ from typing import Any
 from weakloc.plan import layout
 from weakloc.plan.fields import Scale
 from weakloc.plan.job import Job
-from weakloc.plan.schema import Published, Recipe, Scoring
+from weakloc.plan.schema import Published, Recipe, Scoring, Submission
 from weakloc.plan.strict import Strict
 
 
@@ -30,7 +30,7 @@ class WeightsJob(Job):
 
 
 class TrainJob(Job):
-    step, function = "train", "weakloc.training.loop:train"
+    step, function = "train", "weakloc.training.launch:train"
 
     name: str
     scale: Scale
@@ -42,14 +42,21 @@ class TrainJob(Job):
     start_from: Path | None = None
     reads: dict[str, Path] = {}
 
+    @property
+    def unfinished(self) -> Path:
+        """Not a declared output, which Snakemake would delete when the job is stopped."""
+        return layout.UNFINISHED / f"{self.name}.safetensors"
+
 
 class MapsJob(Job):
-    step, function = "extract_maps", "weakloc.localization.extract:extract"
+    step, function = "extract_maps", "weakloc.training.launch:extract_maps"
 
     checkpoint: Path
     code: str
     images: Images
     options: dict[str, Any] = {}
+    segments: bool = False  # class probabilities, the background first, for which no label is looked at
+    gpus: int = 1  # at most
 
 
 class ScoreJob(Job):
@@ -60,12 +67,34 @@ class ScoreJob(Job):
     scoring: Scoring
 
 
+class MasksJob(Job):
+    step, function = "make_masks", "weakloc.segmentation.predict:predict"
+
+    segments: Path
+    images: Images
+    scoring: Scoring
+
+
+class MaskScoreJob(Job):
+    step, function = "score_masks", "weakloc.segmentation.score:score"
+
+    masks: Path
+
+
+class SubmissionJob(Job):
+    step, function = "submission", "weakloc.segmentation.submit:submit"
+
+    masks: Path
+    submission: Submission
+
+
 class TableRow(Strict):
-    """A method on a dataset under one protocol. `scores` and `maps` have an entry per seed."""
+    """A method on a dataset under one protocol. The lists of files have an entry per seed."""
 
     method: str
     variant: str
     backbone: str
+    pretraining: str = ""
     dataset: str
     data: str
     images: Images
@@ -73,7 +102,24 @@ class TableRow(Strict):
     scoring: Scoring
     scores: list[Path]
     maps: list[Path]
+    masks: list[Path] = []
     checkpoints: list[Path]
+
+    @property
+    def key(self) -> str:
+        """No other row of its table has the same."""
+        labels = self.method, self.variant, self.backbone, self.dataset, self.images.split, self.scoring.label
+        return "/".join(filter(None, labels))
+
+
+class LeftOut(Strict):
+    """A row that cannot be built until the user supplies its data."""
+
+    method: str
+    variant: str
+    dataset: str
+    data: str
+    advice: str
 
 
 class TableJob(Job):
@@ -85,6 +131,8 @@ class TableJob(Job):
     note: str = ""
     metrics: list[str]
     rows: list[TableRow]
+    missing: list[str] = []  # titles of the datasets whose rows are left out
+    archives: list[Path] = []
     published: list[Published] = []
     metrics_file: Path
     curves_file: Path

@@ -18,6 +18,19 @@ from weakloc.metrics.names import METRICS, ProtocolName
 from weakloc.plan.augment_schema import Augmentation
 from weakloc.plan.fields import SCALES, Name, Scale, Share, Side
 from weakloc.plan.strict import Strict
+from weakloc.segmentation.crf_options import CrfOptions
+
+PRETRAINING = {
+    "in1k": "ImageNet-1k",
+    "in12k": "ImageNet-12k",
+    "in21k": "ImageNet-21k",
+    "in22k": "ImageNet-22k",
+    "lvd142m": "LVD-142M",
+    "laion2b": "LAION-2B",
+    "openai": "WIT-400M",
+    "swag": "IG-3.6B",
+    "swsl": "IG-1B",
+}
 
 
 def _metric(name: str) -> str:
@@ -42,7 +55,7 @@ class Settings(Strict):
 class Training(Strict):
     epochs: PositiveFloat
     batch: PositiveInt = 32
-    optimizer: Literal["sgd", "adamw"] = "sgd"
+    optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
     lr: PositiveFloat
     lr_factors: dict[str, NonNegativeFloat] = {}  # by module name; the longest match counts
     momentum: Share = 0.9
@@ -100,6 +113,23 @@ class Recipe(Strict):
     supervision: str = "labels"
     resources: Resources = Resources()
 
+    @property
+    def is_seeded(self) -> bool:
+        """Whether another seed can give another result."""
+        return bool(self.train or self.start_from or self.inputs or self.weights == "random")
+
+    @property
+    def pretraining(self) -> str:
+        """The data that the backbone saw, from the tag in its timm name."""
+        if self.backbone is None or self.weights == "random":
+            return "none"
+        if self.weights != "pretrained":
+            return "own weights"
+        tag = self.backbone.partition(".")[2]
+        return (
+            " + ".join(PRETRAINING[part] for part in tag.split("_") if part in PRETRAINING) or tag or "timm's default"
+        )
+
     @model_validator(mode="after")
     def _crop_fits(self) -> Self:
         if self.train and self.train.augment.resize < self.size:
@@ -111,6 +141,12 @@ class Scoring(Strict):
     protocol: ProtocolName = "wsolevaluation"
     threshold: Annotated[float, Field(ge=0, lt=1)] | None = None  # chosen on held-out images, unless given
     frame: Side = 224
+    split: str | None = None  # the dataset's test split, unless given
+    crf: CrfOptions = CrfOptions()  # for `voc`
+
+    @property
+    def of_masks(self) -> bool:
+        return self.protocol == "voc"
 
     @property
     def label(self) -> str:
@@ -135,6 +171,15 @@ class Figure(Strict):
     options: dict[str, Any] = {}
 
 
+class Submission(Strict):
+    """An archive for the VOC server, from each row on this dataset that has masks."""
+
+    dataset: Name
+    split: str
+    year: Literal[2007, 2012]
+    server_split: Literal["val", "test"]
+
+
 class Table(Strict):
     title: str
     note: str = ""
@@ -145,6 +190,7 @@ class Table(Strict):
     scoring: list[Scoring] = [Scoring()]
     rows: list[Row] = Field(min_length=1)
     figures: dict[Name, Figure] = {}
+    submissions: list[Submission] = []
 
 
 class Published(Strict):

@@ -1,18 +1,14 @@
 """The plan as a workflow engine sees it: named targets, and for each file the job that makes it."""
 
-import json
-import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from weakloc.atomic import write_text
-from weakloc.errors import WeaklocError, unknown
+from weakloc.errors import Unavailable, WeaklocError, unknown
 from weakloc.plan import layout
 from weakloc.plan.config import Config
 from weakloc.plan.fields import SCALES
-from weakloc.plan.identity import digest
 from weakloc.plan.job import Job
 from weakloc.plan.planner import Planner
 
@@ -23,14 +19,19 @@ class Plan:
         self.config.check()
         self.planners = {scale: Planner(self.config, scale) for scale in SCALES}
         self.targets: dict[str, Callable[[], list[Job]]] = {}
+        self._groups: dict[str, tuple[Planner, list[str]]] = {}
         for scale, planner in self.planners.items():
             tables = list(planner.tables)
             headline = [name for name in tables if planner.tables[name].headline or scale != "demo"]
-            self._name(scale, partial(_tables, planner, headline))
-            self._name("all" if scale == "paper" else f"{scale}_all", partial(_tables, planner, tables))
-            self._name(f"{scale}_figures", partial(_figures, planner, tables))
+            for target, jobs, names in (
+                (scale, _tables, headline),
+                ("all" if scale == "paper" else f"{scale}_all", _tables, tables),
+                (f"{scale}_figures", _figures, tables),
+            ):
+                self._name(target, partial(jobs, planner, names))
+                self._groups[target] = planner, names
             for name in tables:
-                self._name(f"{scale}_{name}", partial(_tables, planner, [name]))
+                self._name(f"{scale}_{name}", partial(_whole_table, planner, name))
             for name in self.config.datasets.files:
                 self._name(f"{scale}_data_{name}", partial(_pack, planner, name))
             figures = [name for table in planner.tables.values() for name in table.figures]
@@ -41,6 +42,25 @@ class Plan:
         if target not in self.targets:
             raise unknown("target", target, self.targets)
         return [str(_vouched(job).output) for job in self.targets[target]()]
+
+    def left_out(self, target: str) -> str:
+        """What a target of several tables goes without, and how to supply it. Empty if it is whole."""
+        return _advice(*self._groups[target]) if target in self._groups else ""
+
+    def pending(self, *targets: str) -> list[Job]:
+        """The jobs that the targets still need, each after those that it needs."""
+        found: dict[str, Job] = {}
+
+        def collect(output: str) -> None:
+            if output not in found and not Path(output).exists():
+                for path in self.inputs(output):
+                    collect(path)
+                found[output] = self.job(output)
+
+        for target in targets:
+            for output in self.outputs(target):
+                collect(output)
+        return list(found.values())
 
     def job(self, output: str) -> Job:
         path = Path(output)
@@ -63,15 +83,6 @@ class Plan:
         paths = [_vouched(self.job(str(path))).output for path in job.inputs]
         return [str(path) for path in paths if path.exists() or not job.output.exists()]
 
-    def description(self, output: str) -> str:
-        """The file that `python -m weakloc.step` takes. Jobs can be too long for a command line."""
-        job = self.job(output)
-        description = {"step": job.step, "job": job.model_dump(mode="json")}
-        path = layout.JOBS / f"{job.step}-{digest(description)}.json"
-        if not path.exists():
-            write_text(path, json.dumps(description, indent=1))
-        return os.fspath(path)
-
     def _name(self, target: str, jobs: Callable[[], list[Job]]) -> None:
         if self.targets.setdefault(target, jobs) is not jobs:
             raise WeaklocError(f"the target {target} would have two meanings. Rename the table")
@@ -88,7 +99,21 @@ def _vouched(job: Job) -> Job:
 
 
 def _tables(planner: Planner, names: Iterable[str]) -> list[Job]:
-    return [*(planner.table(name) for name in names), *_figures(planner, names)]
+    return [*(planner.table(name) for name in names if planner.rows(name)), *_figures(planner, names)]
+
+
+def _whole_table(planner: Planner, name: str) -> list[Job]:
+    if advice := _advice(planner, [name]):
+        raise Unavailable(f"{advice}\n`snakemake all` builds every row whose data can be had")
+    return _tables(planner, [name])
+
+
+def _advice(planner: Planner, names: Iterable[str]) -> str:
+    needed_by: dict[str, dict[str, None]] = {}
+    for name in names:
+        for row in planner.left_out(name):
+            needed_by.setdefault(row.advice, {})[name] = None
+    return "\n".join(f"Rows of {', '.join(tables)} cannot be built: {advice}" for advice, tables in needed_by.items())
 
 
 def _figures(planner: Planner, names: Iterable[str]) -> list[Job]:

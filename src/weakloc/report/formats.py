@@ -18,6 +18,7 @@ LABELS = {
     "method": "Method",
     "variant": "Variant",
     "backbone": "Backbone",
+    "pretraining": "Pretraining",
     "data": "Data",
     "split": "Split",
     "protocol": "Protocol",
@@ -94,7 +95,9 @@ def _arranged(job: TableJob, numbers: list[Number]) -> tuple[list[list[str]], in
     if any(thresholds.values()):
         for cells, threshold in zip(grid, ["Threshold", *thresholds.values()], strict=True):
             cells.append(threshold or "-")
-    notes = [SCALE_NOTES[job.scale], *(["; ".join(shared) + "."] if shared else []), *_notes(numbers), job.note]
+    missing = [f"The rows on {title} are left out: that data must be supplied by hand." for title in job.missing]
+    notes = [SCALE_NOTES[job.scale], *missing, "; ".join(shared) + "." * bool(shared), *_notes(numbers), job.note]
+    notes += [f"For the VOC server: {path.as_posix()}" for path in job.archives]
     return grid, len(shown), list(filter(None, notes))
 
 

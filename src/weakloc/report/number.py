@@ -24,6 +24,7 @@ class Number:
     origin: Literal["ours", "quoted"] = "ours"
     run: str = ""
     train_seconds: float | None = None
+    pretraining: str = ""
     scale: str
     data: str
     data_id: str = ""

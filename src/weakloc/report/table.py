@@ -1,5 +1,7 @@
 """A table's numbers, from stored scores."""
 
+import csv
+import io
 import json
 import statistics
 from collections.abc import Iterator
@@ -10,25 +12,28 @@ import numpy as np
 from weakloc.atomic import write_text
 from weakloc.metrics import summary
 from weakloc.metrics.names import ERROR
+from weakloc.metrics.protocols import THRESHOLDS
 from weakloc.metrics.scores import Scores
 from weakloc.plan import layout
 from weakloc.plan.jobs import TableJob, TableRow
 from weakloc.plan.schema import Published
-from weakloc.report import formats, tracking
+from weakloc.report import formats
 from weakloc.report.number import ON_SCORED_SPLIT, Number
+
+CURVE_STEP = 10  # every tenth threshold is plenty for `dvc plots`
 
 
 def build(job: TableJob) -> None:
     numbers: list[Number] = []
     runs: dict[str, Any] = {}
-    curves = {}
+    curves, metrics = {}, {}
     for row in job.rows:
         seeds = [Scores.load(path) for path in row.scores]
-        numbers += _measured(job, row, seeds)
+        numbers += (measured := list(_measured(job, row, seeds)))
+        metrics[row.key] = {number.metric: round(number.value, 4) for number in measured}
         runs |= {scores.header["run"]["name"]: scores.header["run"] for scores in seeds}
         if "levels_passed" in seeds[0].outcomes:
-            name = tracking.row_key(row.method, row.variant, row.backbone, row.dataset, row.scoring.label)
-            curves[name] = np.mean([scores.box_accuracy() for scores in seeds], 0)
+            curves[row.key] = np.mean([scores.box_accuracy() for scores in seeds], 0)
     numbers += _quoted(job, numbers)
     folder = job.output.parent
     layout.clear_stamps(folder)
@@ -36,8 +41,8 @@ def build(job: TableJob) -> None:
     write_text(folder / "table.md", formats.as_markdown(job, numbers))
     write_text(folder / "table.tex", formats.as_latex(job, numbers))
     write_text(folder / "runs.json", json.dumps(runs, indent=1))
-    write_text(job.metrics_file, tracking.metrics_json(numbers))
-    write_text(job.curves_file, tracking.curves_csv(curves))
+    write_text(job.metrics_file, json.dumps(metrics, indent=1))
+    write_text(job.curves_file, _curves_csv(curves))
     layout.put_stamp(job.output)
 
 
@@ -66,12 +71,13 @@ def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Num
             supervision=row.supervision,
             run=" ".join(run["name"] for run in runs),
             train_seconds=statistics.fmean(run["train_seconds"] for run in runs),
+            pretraining=row.pretraining,
             scale=job.scale,
             data=row.data,
             data_id=row.images.identity,
             seeds=len(seeds),
             spread=statistics.stdev(values) if len(values) > 1 else None,
-            constant_maps=sum(int(scores.outcomes["constant"].sum()) for scores in seeds),
+            constant_maps=sum(int(np.sum(scores.outcomes.get("constant", 0))) for scores in seeds),
             non_finite_maps=sum(int(scores.outcomes["non_finite"].sum()) for scores in seeds),
             **_threshold(metric, seeds),
         )
@@ -107,6 +113,16 @@ def _quoted(job: TableJob, measured: list[Number]) -> list[Number]:
         for number in job.published
         if _key(number) not in ours and number.metric in job.metrics and number.dataset in places
     ]
+
+
+def _curves_csv(curves: dict[str, np.ndarray]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["row", "threshold", "box_accuracy"])
+    for key, curve in curves.items():
+        points = zip(THRESHOLDS[::CURVE_STEP], curve[::CURVE_STEP], strict=True)
+        writer.writerows((key, f"{threshold:.3f}", f"{value:.2f}") for threshold, value in points)
+    return text.getvalue()
 
 
 def _key(number: Number | Published) -> tuple[str, ...]:

@@ -39,18 +39,34 @@ class Hardware:
 
 def select() -> Hardware:
     """CUDA, else MPS, else the CPU; bf16 only where it is native. WEAKLOC_DEVICE and WEAKLOC_PRECISION overrule."""
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    kind = _setting("WEAKLOC_DEVICE", list(available), next(kind for kind in available if available[kind]))
-    if not available[kind]:
-        raise WeaklocError(f"WEAKLOC_DEVICE is {kind}, but torch finds no such device")
+    chosen = kind()
     torch.set_num_threads(cores())
-    if kind == "cuda":
+    if chosen == "cuda":
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
         torch.backends.cudnn.benchmark = True
         torch.set_float32_matmul_precision("high")  # TF32
     else:
         _keep_freed_memory()
-    precision = _setting("WEAKLOC_PRECISION", ["bf16", "fp32"], "bf16" if _has_bf16(kind) else "fp32")
-    return Hardware(torch.device(kind), precision == "bf16")
+    precision = _setting("WEAKLOC_PRECISION", ["bf16", "fp32"], "bf16" if _has_bf16(chosen) else "fp32")
+    return Hardware(torch.device(chosen), precision == "bf16")
+
+
+def kind() -> str:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    chosen = _setting("WEAKLOC_DEVICE", list(available), next(name for name in available if available[name]))
+    if not available[chosen]:
+        raise WeaklocError(f"WEAKLOC_DEVICE is {chosen}, but torch finds no such device")
+    return chosen
+
+
+def check_granted_gpus() -> None:
+    """A driver that torch cannot use must not turn into weeks of training on a GPU node's CPUs."""
+    granted = os.environ.get("SLURM_JOB_ID") and os.environ.get("CUDA_VISIBLE_DEVICES")
+    if granted and not os.environ.get("WEAKLOC_DEVICE") and not torch.cuda.is_available():
+        raise WeaklocError(
+            f"Slurm granted GPUs, but torch {torch.__version__} cannot use them. Install a build that fits the "
+            "node's driver, or set WEAKLOC_DEVICE=cpu"
+        )
 
 
 def _setting(variable: str, valid: list[str], default: str) -> str:

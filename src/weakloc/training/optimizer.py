@@ -32,9 +32,9 @@ def build(network: nn.Module, settings: Training) -> torch.optim.Optimizer:
         {"params": parameters, "base_lr": settings.lr * factor, "weight_decay": settings.weight_decay * decays}
         for (factor, decays), parameters in groups.items()
     ]
-    if settings.optimizer == "adamw":
-        return torch.optim.AdamW(described, settings.lr, fused=True)
-    return torch.optim.SGD(described, settings.lr, settings.momentum, nesterov=settings.nesterov, fused=True)
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(described, settings.lr, settings.momentum, nesterov=settings.nesterov, fused=True)
+    return torch.optim.Adam(described, settings.lr, fused=True, decoupled_weight_decay=settings.optimizer == "adamw")
 
 
 def rate_factor(settings: Training, step: int, steps_per_epoch: int) -> float:

@@ -15,6 +15,7 @@ from weakloc.models.checkpoint import to_arrays, to_tensors
 class Progress:
     step: int = 0
     seconds: float = 0.0
+    passes: int = 1
     curve: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -23,6 +24,10 @@ def save(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, progr
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
     storage.save(path, "training state", to_arrays(tensors), asdict(progress))
+
+
+def saved_step(path: Path) -> int:
+    return storage.load_header(path, "training state")["step"] if path.exists() else 0
 
 
 def restore(path: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
