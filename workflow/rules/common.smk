@@ -1,12 +1,19 @@
 # What all rules share. The plan, in weakloc.plan, knows each job's inputs and settings.
 
+import os
 import sys
 
+from weakloc.cluster.requests import KEYS, Requests
+from weakloc.cluster.site import Site
 from weakloc.errors import exit_on_error
 from weakloc.plan.targets import Plan
 
 with exit_on_error():
     PLAN = Plan(config)
+    REQUESTS = Requests(PLAN, Site.read())
+
+if workflow.remote_exec:
+    os.environ["WEAKLOC_REQUEUE"] = "1"  # this Slurm job is ours to requeue, unlike an allocation of the user's
 
 STEP = "exec {params.job:q} {log:q}"
 
@@ -26,13 +33,30 @@ def inputs_of(pattern):
     return inputs
 
 
+def resources_of(pattern):
+    """What a rule's jobs ask of Slurm. On one machine, nothing."""
+
+    def resource(key):
+        def value(wildcards):
+            if workflow.local_exec:
+                return 0 if key in ("mem_mb", "runtime") else None  # these two must be numbers
+            with exit_on_error():
+                return REQUESTS.of(PLAN.job(pattern.format(**wildcards)))[key]
+
+        return value
+
+    return {key: resource(key) for key in KEYS}
+
+
 def outputs_of(target):
     def outputs(wildcards):
         with exit_on_error():
+            if workflow.is_main_process and (advice := PLAN.left_out(target)):
+                logger.warning(advice)
             return PLAN.outputs(target)
 
     return outputs
 
 
 def command(wildcards, output):
-    return [sys.executable, "-m", "weakloc.step", PLAN.description(output[0])]
+    return [sys.executable, "-m", "weakloc.step", PLAN.job(output[0]).description()]

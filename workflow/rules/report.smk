@@ -1,6 +1,7 @@
 # From scores to tables and figures.
 
 TABLE = "results/{scale}/tables/{name}/id-{identity}"
+SUBMISSION = "results/{scale}/submissions/{name}.tgz"
 FIGURE = "results/{scale}/figures/.stamps/{name}/id-{identity}"
 
 
@@ -27,6 +28,21 @@ rule figure:
         FIGURE,
     log:
         "logs/figure/{scale}/{name}-{identity}.log",
+    localrule: True
+    params:
+        job=command,
+    shell:
+        STEP
+
+
+rule submission:
+    """Write masks as an archive for the VOC server."""
+    input:
+        inputs_of(SUBMISSION),
+    output:
+        SUBMISSION,
+    log:
+        "logs/submission/{scale}/{name}.log",
     localrule: True
     params:
         job=command,

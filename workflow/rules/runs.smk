@@ -2,7 +2,11 @@
 
 CHECKPOINT = "results/{scale}/runs/{method}/{name}/model.safetensors"
 MAPS = "results/{scale}/maps/{method}/{name}.safetensors"
+MASKS = "results/{scale}/masks/{method}/{name}.safetensors"
 SCORES = "results/{scale}/scores/{method}/{name}.safetensors"
+
+
+ruleorder: train > assemble
 
 
 rule train:
@@ -13,7 +17,27 @@ rule train:
         CHECKPOINT,
     log:
         "logs/train/{scale}/{method}/{name}.log",
+    wildcard_constraints:
+        name=r"[^/]+-s\d+-[0-9a-f]+",
+    retries: 0
     threads: workflow.cores
+    resources:
+        **resources_of(CHECKPOINT),
+    params:
+        job=command,
+    shell:
+        STEP
+
+
+rule assemble:
+    """Save a model that needs no training. Its name has no seed."""
+    input:
+        inputs_of(CHECKPOINT),
+    output:
+        CHECKPOINT,
+    log:
+        "logs/assemble/{scale}/{method}/{name}.log",
+    localrule: True
     params:
         job=command,
     shell:
@@ -29,6 +53,25 @@ rule extract_maps:
     log:
         "logs/extract_maps/{scale}/{method}/{name}.log",
     threads: workflow.cores
+    resources:
+        **resources_of(MAPS),
+    params:
+        job=command,
+    shell:
+        STEP
+
+
+rule make_masks:
+    """Turn stored segments into full-size masks, with and without the CRF."""
+    input:
+        inputs_of(MASKS),
+    output:
+        MASKS,
+    log:
+        "logs/make_masks/{scale}/{method}/{name}.log",
+    threads: workflow.cores
+    resources:
+        **resources_of(MASKS),
     params:
         job=command,
     shell:
@@ -36,13 +79,14 @@ rule extract_maps:
 
 
 rule score:
-    """Score stored maps under a protocol."""
+    """Score stored maps or masks under a protocol."""
     input:
         inputs_of(SCORES),
     output:
         SCORES,
     log:
         "logs/score/{scale}/{method}/{name}.log",
+    localrule: True
     threads: workflow.cores
     params:
         job=command,

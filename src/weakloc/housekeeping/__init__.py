@@ -1,0 +1,1 @@
+"""Looks after stored results: which DVC tracks, and which no table uses."""

@@ -1,0 +1,69 @@
+"""Stored results that no table or figure of today's configuration uses."""
+
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from weakloc.errors import WeaklocError
+from weakloc.plan import layout
+from weakloc.plan.fields import SCALES
+from weakloc.plan.targets import Plan
+
+# Each match is one result, named after its run. It is never changed once it is written.
+NAMED = ("runs/*/*/", "maps/*/*.safetensors", "masks/*/*.safetensors", "scores/*/*.safetensors", "submissions/*.tgz")
+ABANDONED_SECONDS = 24 * 3600
+
+
+def stored() -> list[Path]:
+    return sorted(path for scale in SCALES for pattern in NAMED for path in (layout.RESULTS / scale).glob(pattern))
+
+
+def pointer(path: Path) -> Path:
+    """DVC's file for it."""
+    return path.with_name(f"{path.name}.dvc")
+
+
+def unused() -> list[Path]:
+    """Every seed of a current recipe counts as used, since seeds can be given for one command."""
+    found = [*stored(), *sorted(layout.UNFINISHED.glob("*.safetensors"))]
+    seeds = {int(seed) for path in found for seed in re.findall(r"-s(\d+)-[0-9a-f]{12}", path.name)}
+    plan = Plan({"seeds": sorted({0, *seeds})})
+    used, unknowable = set(), set()
+    for planner in plan.planners.values():
+        for table in planner.tables:
+            planner.table(table)
+            unknowable |= {row.dataset for row in planner.left_out(table)}
+        for job in planner.jobs.values():
+            used |= {job.output, job.output.parent, getattr(job, "unfinished", None)}
+    # Without its data a run's name cannot be worked out, so nothing on that dataset is given up.
+    spared = [f"-{dataset}-" for dataset in unknowable]
+    return [path for path in found if path not in used and not any(name in path.name for name in spared)] + [
+        *_abandoned()
+    ]
+
+
+def size(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.parent == layout.UNFINISHED:
+        try:
+            with FileLock(path.with_suffix(".lock"), timeout=0):
+                path.unlink()
+        except Timeout as error:
+            raise WeaklocError(f"{path} belongs to a training that is still running. Stop it first") from error
+    else:
+        path.unlink()
+    pointer(path).unlink(missing_ok=True)
+
+
+def _abandoned() -> Iterator[Path]:
+    """What a killed process was writing."""
+    return (path for path in layout.RESULTS.rglob(".*.tmp") if time.time() - path.stat().st_mtime > ABANDONED_SECONDS)
