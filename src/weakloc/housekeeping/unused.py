@@ -9,27 +9,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from weakloc.errors import WeaklocError
+from weakloc.housekeeping.stored import named, pointer
 from weakloc.plan import layout
-from weakloc.plan.fields import SCALES
 from weakloc.plan.targets import Plan
 
-# Each match is one result, named after its run. It is never changed once it is written.
-NAMED = ("runs/*/*/", "maps/*/*.safetensors", "masks/*/*.safetensors", "scores/*/*.safetensors", "submissions/*.tgz")
 ABANDONED_SECONDS = 24 * 3600
-
-
-def stored() -> list[Path]:
-    return sorted(path for scale in SCALES for pattern in NAMED for path in (layout.RESULTS / scale).glob(pattern))
-
-
-def pointer(path: Path) -> Path:
-    """DVC's file for it."""
-    return path.with_name(f"{path.name}.dvc")
 
 
 def unused() -> list[Path]:
     """Every seed of a current recipe counts as used, since seeds can be given for one command."""
-    found = [*stored(), *sorted(layout.UNFINISHED.glob("*.safetensors"))]
+    found = [*named(), *sorted(layout.UNFINISHED.glob("*.safetensors"))]
     seeds = {int(seed) for path in found for seed in re.findall(r"-s(\d+)-[0-9a-f]{12}", path.name)}
     plan = Plan({"seeds": sorted({0, *seeds})})
     used, unknowable = set(), set()

@@ -33,5 +33,10 @@ def _commit() -> str | None:
     root = Path(__file__).parents[3]
     if not (root / ".git").exists() or not shutil.which("git"):
         return None
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
+    commit, changes = (
+        subprocess.run(
+            ["git", "--no-optional-locks", *command], cwd=root, capture_output=True, text=True
+        ).stdout.strip()
+        for command in (["rev-parse", "--verify", "--quiet", "HEAD"], ["status", "--porcelain", "src", "config"])
+    )
+    return commit + "-dirty" * bool(changes) if commit else None
