@@ -45,3 +45,15 @@ def normalized(raw, side=224):
     resized = cv2.resize(raw.astype(np.float64), (side, side), interpolation=cv2.INTER_CUBIC)
     resized -= resized.min()
     return resized / resized.max()
+
+
+def pxap(scores, masks):
+    """Precision times the gain in recall, from the highest threshold down, over all pixels that are not 255."""
+    scores, masks = np.ravel(scores), np.ravel(masks)
+    scores, truth = scores[masks != 255], masks[masks != 255] == 1
+    total = recall = 0
+    for threshold in [1.0, *THRESHOLDS[::-1]]:
+        if len(predicted := truth[scores >= threshold]):
+            total += predicted.mean() * (predicted.sum() / truth.sum() - recall)
+            recall = predicted.sum() / truth.sum()
+    return 100 * total

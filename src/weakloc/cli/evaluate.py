@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from weakloc.metrics.names import HEADINGS
 
 
 def evaluate(
@@ -23,12 +25,26 @@ def evaluate(
     result = external.evaluate(maps, metadata, masks=masks, protocol=protocol, normalize=normalize, threshold=threshold)
     if not curves:
         result.pop("curves", None)
-    if as_json or curves:
-        print(json.dumps(result))
-        return
-    for name, (low, high) in result["intervals"].items():
-        print(f"{name:<16}{result[name]:6.2f}   95% interval {low:.1f} to {high:.1f}")
-    print(f"{result['n']} images, {protocol} protocol.", end=" ")
-    print(f"Constant maps: {result['constant_maps']}. Non-finite maps: {result['non_finite_maps']}.")
+    print(json.dumps(result) if as_json or curves else _as_text(result))
+
+
+def _as_text(result: dict[str, Any]) -> str:
+    thresholds = {"gt_known_loc": f"at threshold {result['threshold']}"}
     if "best_threshold" in result:
-        print(f"MaxBoxAcc and V2 take the best threshold on these images (MaxBoxAcc: {result['best_threshold']}).")
+        by_level = ", ".join(str(level["threshold"]) for level in result["v2_by_iou"].values())
+        thresholds["max_box_acc"] = f"at the best threshold for these images, {result['best_threshold']}"
+        thresholds["max_box_acc_v2"] = f"at the best for each IoU level, {by_level}"
+    lines = [
+        f"{HEADINGS[name]:<12}{result[name]:7.2f}  ({low:.1f} to {high:.1f})  {thresholds.get(name, '')}".rstrip()
+        for name, (low, high) in result["intervals"].items()
+    ]
+    lines.append(
+        f"In percent, with 95% intervals. Protocol: {result['protocol']}. Images: {result['n']}. "
+        f"Constant maps: {result['constant_maps']}. Non-finite maps: {result['non_finite_maps']}."
+    )
+    if result["unscaled_maps"]:
+        lines.append(
+            f"Maps that do not span 0 to 1: {result['unscaled_maps']}. They were scored as they are; "
+            "--normalize scales each as the protocol does."
+        )
+    return "\n".join(lines)

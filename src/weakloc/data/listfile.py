@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ from weakloc.errors import WeaklocError
 
 Columns = Mapping[str, Callable[[str], Any]]
 SEPARATORS = ",;\t| "
+DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")  # 1,234 could be either 1.234 or 1234
 
 
 def number(text: str) -> float:
-    if not math.isfinite(value := float(text)):
+    value = float(text.replace(",", ".") if "," in text and DECIMAL_COMMA.fullmatch(text) else text)
+    if not math.isfinite(value):
         raise ValueError(text)
     return value
 
@@ -40,9 +43,9 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
-    """The lines that hold anything, with their numbers."""
+    """The lines that hold anything, with their numbers, and without the empty cells at their ends."""
     lines = enumerate(read_text(path).split("\n"), 1)
-    return [(at, line.strip()) for at, line in lines if line.strip(SEPARATORS + '"')]
+    return [(at, line.strip().rstrip(SEPARATORS)) for at, line in lines if line.strip().strip(SEPARATORS + '"')]
 
 
 def read_rows(path: Path, columns: Columns) -> list[tuple[Any, ...]]:
@@ -51,12 +54,12 @@ def read_rows(path: Path, columns: Columns) -> list[tuple[Any, ...]]:
     separator = _separator(lines, columns)
     rows: list[tuple[Any, ...]] = []
     for at, line in lines:
-        fields = _split(line, separator)
+        fields = _split(line, separator, len(columns))
         if (row := _parse(fields, columns)) is not None:
             rows.append(row)
         elif rows or any(_parse([field], {"": number}) for field in fields):
             raise WeaklocError(f"{path}, line {at}: expected {', '.join(columns)}, but found '{line[:200]}'")
-        elif sorted(names := [field.lower() for field in fields]) == sorted(columns) and names != list(columns):
+        elif _is_misordered([field.lower() for field in fields], list(columns)):
             raise WeaklocError(f"{path}, line {at}: the columns must be in the order {', '.join(columns)}")
     if lines and not rows:
         raise WeaklocError(f"{path}: no line holds {', '.join(columns)}. The last is '{lines[-1][1][:200]}'")
@@ -83,12 +86,21 @@ def _separator(lines: list[tuple[int, str]], columns: Columns) -> str:
 
 
 def _fitting(lines: list[tuple[int, str]], columns: Columns, separator: str) -> int:
-    return sum(_parse(_split(line, separator), columns) is not None for _, line in lines[-20:])
+    return sum(_parse(_split(line, separator, len(columns)), columns) is not None for _, line in lines[-20:])
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _is_misordered(header: list[str], names: list[str]) -> bool:
+    """Whether a header puts a column that we know by name in another place."""
+    return len(header) == len(names) and any(
+        found in names and found != name for found, name in zip(header, names, strict=True)
+    )
+
+
+def _split(line: str, separator: str, wanted: int) -> list[str]:
+    if wanted > 1 and line.count('"') == 2 and line[0] == line[-1] == '"':
+        line = line[1:-1]  # a spreadsheet took the whole line for one cell
     try:
-        fields = next(csv.reader([line.rstrip(separator)], delimiter=separator, skipinitialspace=True))
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return [line]
     return [field.strip() for field in fields]

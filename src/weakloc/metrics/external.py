@@ -15,6 +15,7 @@ from weakloc.metrics.outcomes import Sample, Scorer
 from weakloc.metrics.protocols import FRAME, IOU_LEVELS, protocol_named
 
 MOST_MAP_BYTES = 2**29  # 8,192 x 8,192 in float64
+SPANS = 0.99  # the least range of a map that counts as scaled to [0, 1]
 Locations = dict[str, tuple[str, Callable[[], np.ndarray]]]
 
 
@@ -32,12 +33,15 @@ def evaluate(
         raise WeaklocError(f"the threshold must be at least 0 and below 1, not {threshold}")
     scorer = Scorer(protocol_named(protocol), FRAME, threshold, normalize)
     annotations = read_metadata(Path(metadata), Path(masks) if masks else None)
+    unscaled = []
     with _located(Path(maps), [annotation.id for annotation in annotations]) as locations:
 
         def load(annotation: Annotation) -> Sample:
             name, read = locations[annotation.id]
             with within(name):
-                scores = _checked(read, normalize)
+                scores = _as_map(read())
+                if not normalize and 0 < _checked_range(scores) < SPANS:
+                    unscaled.append(name)
             return Sample(scores, annotation.corners, annotation.size, annotation.mask(FRAME))
 
         outcomes = scorer.outcomes(annotations, load)
@@ -50,17 +54,28 @@ def evaluate(
         "n": len(annotations),
         "constant_maps": int(outcomes["constant"].sum()),
         "non_finite_maps": int(outcomes["non_finite"].sum()),
+        "unscaled_maps": len(unscaled),
         "protocol": protocol,
         "threshold": threshold,
     }
-    if "levels_passed" in outcomes:
-        curves = summary.curves(outcomes)
-        result["best_threshold"] = round(summary.best_threshold(curves[summary.LARGEST, summary.HALF]), 3)
-        result["curves"] = {
-            contours: dict(zip(map(str, IOU_LEVELS), curves[row].tolist(), strict=True))
-            for contours, row in (("largest", summary.LARGEST), ("any", summary.ANY))
-        }
-    return result
+    return result | (_by_threshold(summary.curves(outcomes), len(annotations)) if "levels_passed" in outcomes else {})
+
+
+def _by_threshold(curves: np.ndarray, images: int) -> dict[str, Any]:
+    largest, every = (
+        dict(zip(map(str, IOU_LEVELS), curves[row], strict=True)) for row in (summary.LARGEST, summary.ANY)
+    )
+    return {
+        "best_threshold": round(summary.best_threshold(largest["0.5"]), 3),
+        "v2_by_iou": {
+            level: {"value": 100 * int(curve.max()) / images, "threshold": round(summary.best_threshold(curve), 3)}
+            for level, curve in every.items()
+        },
+        "curves": {
+            contours: {level: curve.tolist() for level, curve in by_level.items()}
+            for contours, by_level in (("largest", largest), ("any", every))
+        },
+    }
 
 
 @contextmanager
@@ -74,14 +89,16 @@ def _located(maps: Path, ids: list[str]) -> Iterator[Locations]:
             names = _names(maps, ids, set(archive.namelist()).__contains__)
             yield {id_: (f"{maps}: {name}", _member_reader(archive, name)) for id_, name in names.items()}
     else:
-        raise WeaklocError(f"{maps}: not a folder of .npy maps, nor an .npz file")
+        cause = "not a folder of .npy maps, nor an .npz file" if maps.exists() else "no such folder or file"
+        raise WeaklocError(f"{maps}: {cause}")
 
 
 def _names(maps: Path, ids: list[str], exists: Callable[[str], bool]) -> dict[str, str]:
     owners: dict[str, str] = {}
     problems = []
     for id_ in ids:
-        candidates = list(dict.fromkeys([f"{id_}.npy", f"{id_.removesuffix(PurePosixPath(id_).suffix)}.npy"]))
+        path = id_.lstrip("/")  # an absolute id must not lead out of the folder
+        candidates = list(dict.fromkeys([f"{path}.npy", f"{path.removesuffix(PurePosixPath(path).suffix)}.npy"]))
         present = [name for name in candidates if exists(name)]
         if not present:
             problems.append(f"{id_} has no map: looked for {' and '.join(candidates)}")
@@ -111,22 +128,21 @@ def _read(size: int, open_file: Callable[[], Any]) -> np.ndarray:
         raise WeaklocError(f"not a readable .npy array: {error}") from error
 
 
-def _checked(read: Callable[[], np.ndarray], normalize: bool) -> np.ndarray:
-    scores = read()
+def _as_map(scores: np.ndarray) -> np.ndarray:
     if scores.ndim > 2 and sum(side > 1 for side in scores.shape) == 2:
         scores = scores.squeeze()
     if scores.ndim != 2 or not scores.size:
         raise WeaklocError(f"a map is height x width, but this has shape {scores.shape}")
     if scores.dtype.kind not in "biuf":
         raise WeaklocError(f"a map holds real numbers, but this holds {scores.dtype}")
-    if scores.dtype == np.uint8:
-        return scores / 255.0
-    if not normalize:
-        low, high = scores.min(), scores.max()
-        if not np.isfinite([low, high]).all():
-            raise WeaklocError("it holds NaN or infinity. With --normalize, such maps score as empty and are counted")
-        if low < 0 or high > 1:
-            raise WeaklocError(
-                f"its values run from {low:g} to {high:g}, outside [0, 1]. For raw maps, add --normalize"
-            )
-    return scores
+    return scores / 255.0 if scores.dtype == np.uint8 else scores
+
+
+def _checked_range(scores: np.ndarray) -> float:
+    """Maximum minus minimum, of a map that must lie in [0, 1]."""
+    low, high = scores.min(), scores.max()
+    if not np.isfinite([low, high]).all():
+        raise WeaklocError("it holds NaN or infinity. With --normalize, such maps score as empty and are counted")
+    if low < 0 or high > 1:
+        raise WeaklocError(f"its values run from {low!s} to {high!s}, outside [0, 1]. For raw maps, add --normalize")
+    return float(high) - float(low)
