@@ -100,8 +100,21 @@ def test_a_rough_mask_snaps_to_the_edges():
 def test_silencing_negligible_classes_changes_next_to_nothing(classes, regions, iterations, monkeypatch):
     image, probabilities, _ = scene(1, classes, regions=regions)
     found = dense_crf(image, probabilities, iterations=iterations)
-    monkeypatch.setattr(mean_field, "NEGLIGIBLE", 0)
-    assert np.allclose(found, dense_crf(image, probabilities, iterations=iterations), rtol=0.02, atol=1e-12)
+    for threshold in ("LOST", "LOSING", "FAINT"):
+        monkeypatch.setattr(mean_field, threshold, 1e-30)
+    in_full = dense_crf(image, probabilities, iterations=iterations)
+    assert np.array_equal(found.argmax(0), in_full.argmax(0))
+    assert 0 < abs(found - in_full).max() < 0.01
+    assert abs(np.log(found / in_full)).mean() < 0.01  # the silenced classes keep their own probabilities
+
+
+def test_a_steady_runner_up_beats_scattered_winners():
+    """Class 20 is never near the best at a pixel, but it is the best on average."""
+    image, winners = np.full((40, 40, 3), 99, np.uint8), np.random.default_rng(0).integers(0, 20, (40, 40))
+    probabilities = 0.85 * (winners == np.arange(21)[:, None, None])
+    probabilities[20] = 0.15
+    assert (brute_force(image, probabilities).argmax(0) == 20).all()
+    assert (dense_crf(image, probabilities).argmax(0) == 20).all()
 
 
 def test_a_small_confident_object_survives():

@@ -1,4 +1,4 @@
-"""Eight float32 values in one SIMD register, for Numba kernels. They have `+`, `-` and `*`.
+"""Eight float32 values in one SIMD register, for Numba kernels. They have `+`, `-`, `*` and `/`.
 
 Numba vectorizes long loops, but not the handful of classes at one lattice vertex. These are LLVM's portable vectors,
 which become AVX, NEON or SSE as the processor allows. No function here checks an index.
@@ -60,6 +60,11 @@ def _address(builder: Any, data: Any, row: Any) -> Any:
     return builder.bitcast(builder.gep(data, [builder.mul(row, row.type(LANES))]), _FLOATS.as_pointer())
 
 
+def _repeated(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, _lane(0))
+    return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
+
+
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
@@ -96,13 +101,20 @@ def gather(builder: Any, data: Any, starts: Any, offset: Any) -> Any:
 
 @_instruction(_lanes(types.float32))
 def repeat(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_FLOATS(ir.Undefined), number, _lane(0))
-    return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
+    return _repeated(builder, number)
 
 
 @_instruction(_lanes(_lanes, _lanes))
 def maximum(builder: Any, a: Any, b: Any) -> Any:
     return _larger(builder, a, b)
+
+
+@_instruction(types.boolean(_lanes, types.float32))
+def exceeds(builder: Any, value: Any, limit: Any) -> Any:
+    """Whether any lane is above the limit."""
+    bits = ir.IntType(LANES)
+    above = builder.fcmp_ordered(">", value, _repeated(builder, limit))
+    return builder.icmp_unsigned("!=", builder.bitcast(above, bits), bits(0))
 
 
 @_instruction(_lanes(_lanes))
@@ -112,9 +124,9 @@ def largest(builder: Any, value: Any) -> Any:
 
 
 @_instruction(_lanes(_lanes))
-def inverse_sum(builder: Any, value: Any) -> Any:
-    """One over the sum of the lanes, in every lane."""
-    return builder.fdiv(_FLOATS([1.0] * LANES), _across(builder, value, builder.fadd))
+def total(builder: Any, value: Any) -> Any:
+    """The sum of the lanes, in every lane."""
+    return _across(builder, value, builder.fadd)
 
 
 @_instruction(_lanes(_lanes))
@@ -140,3 +152,4 @@ def _define_operator(symbol: Callable[[Any, Any], Any], name: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

@@ -7,14 +7,13 @@ settings mean the same here.
 """
 
 import numpy as np
-from numba import njit
 
+from weakloc.metrics.component_tree import kernel
 from weakloc.segmentation.lanes import LANES, load, repeat, store
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-CHUNK = 256  # pixels that go through each stage together, so that its buffers stay in the first-level cache
+CHUNK = 256  # pixels whose simplices are found together, in loops that vectorize
 # A vertex's key is its coordinates times these arbitrary numbers, modulo 2^64. So a step along an axis adds a
-# constant, and the top bits are a hash. Any two vertices share a key with a chance of about 2^-60.
+# constant, and the top bits are a hash. The chance that two given vertices share a key is below 1e-17.
 MULTIPLIERS = np.random.PCG64(0).random_raw(6) | np.uint64(1)
 
 
@@ -29,12 +28,12 @@ def rows_of_lanes(*shape: int) -> np.ndarray:
 class Lattice:
     """The kernel exp(-|f_i - f_j|^2 / 2) as D^-1/2 K D^-1/2, where D holds K's row sums.
 
-    The features f are the first of x, y, red, green and blue, over `scales`. It fills `columns` of `vertices` and
-    `weights`, which have a row per pixel, and numbers its vertices from `first`. That one stands for all absent ones.
+    The features f are the first of x, y, red, green and blue, over `scales`. It fills `vertices` and `weights`, which
+    are pixels x (d + 1), and numbers its vertices from `first`. That one stays at zero, and stands for all absent ones.
     """
 
     def __init__(
-        self, image: np.ndarray, scales: list[float], vertices: np.ndarray, weights: np.ndarray, column: int, first: int
+        self, image: np.ndarray, scales: list[float], vertices: np.ndarray, weights: np.ndarray, first: int
     ) -> None:
         dimensions = len(scales)
         axis, feature = np.ogrid[: dimensions + 1, 1 : dimensions + 1]
@@ -42,28 +41,18 @@ class Lattice:
         elevation = np.sqrt(2 / 3) * basis / scales  # to lattice coordinates over d + 1
         strides = MULTIPLIERS[: dimensions + 1] * np.uint64(dimensions + 1)
         steps = MULTIPLIERS[: dimensions + 1].sum() - strides
-        keys, table, mass = _enclose(image, elevation, strides, steps, vertices, weights, column, first)
+        keys, table, mass = _enclose(image, elevation, strides, steps, vertices, weights, first)
         self.span = slice(first, first + len(keys))
         self._neighbours = _neighbours(keys, table, steps)
         self._scratch = rows_of_lanes(len(keys))
         splatted, sums = rows_of_lanes(2, len(keys))
         splatted[:, 0] = mass
         _blur(splatted, sums, self._scratch, self._neighbours, 1.0)
-        _normalize(vertices, weights, column, dimensions + 1, first, sums)
+        _normalize(vertices, weights, first, sums)
 
     def blur(self, splatted: np.ndarray, blurred: np.ndarray, weight: float) -> None:
         """Both are vertices x LANES. `splatted` is left at zero."""
         _blur(splatted[self.span], blurred[self.span], self._scratch, self._neighbours, weight)
-
-
-@njit(inline="always")
-def _slot(table: np.ndarray, keys: np.ndarray, key: np.uint64) -> np.uint64:
-    """Where the key's vertex is in the table, or would go. An empty slot holds 0."""
-    mask = np.uint64(len(table) - 1)
-    slot = ((key >> np.uint64(32)) * np.uint64(len(table))) >> np.uint64(32)
-    while keys[table[slot]] != key and table[slot] != 0:
-        slot = (slot + np.uint64(1)) & mask
-    return slot
 
 
 @kernel
@@ -74,85 +63,129 @@ def _enclose(
     steps: np.ndarray,
     vertices: np.ndarray,
     weights: np.ndarray,
-    column: int,
     first: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Find each pixel's vertices and barycentric weights. Gives the vertices' keys, hash table and summed weights."""
-    corners = len(steps)
-    width, pixels = image.shape[1], image.reshape(-1, 3)
-    features = np.empty((5, CHUNK))
-    origins, moves = np.empty(CHUNK, np.uint64), np.empty((corners, CHUNK), np.uint64)
-    offsets, ordered = np.empty((corners, CHUNK), np.float32), np.empty((corners + 1, CHUNK), np.float32)
-    elevated, excess, rank = np.empty(CHUNK), np.empty(CHUNK, np.int32), np.empty(CHUNK, np.int32)
+    """Fill in each pixel's vertices and weights. Gives the vertices' keys, their hash table and summed weights."""
+    corners, width, pixels = len(steps), image.shape[1], image.reshape(-1, 3)
+    features = np.zeros((5, CHUNK))
     keys, table, mass = np.zeros(1, np.uint64), np.zeros(1, np.uint32), np.zeros(1, np.float32)
     count, x, y = 1, 0, 0
     for start in range(0, len(pixels), CHUNK):
         colours = pixels[start : start + CHUNK]
-        size = len(colours)
-        if count + corners * size > len(keys):
-            keys, table, mass = _grown(keys, mass, count, count + corners * size)
-        for at in range(size):
+        for at in range(len(colours)):
             features[0, at], features[1, at] = x, y
             for channel in range(3):
                 features[2 + channel, at] = colours[at, channel]
             x += 1
             if x == width:
                 x, y = 0, y + 1
+        wanted, shares = _simplices(features, elevation, strides, steps)
 
-        # The nearest point whose coordinates are all multiples of d + 1, which may lie off the plane by `excess`.
-        for at in range(size):
-            origins[at], excess[at] = 0, 0
-        for axis in range(corners):
-            for at in range(size):
-                elevated[at] = 0
-            for feature in range(corners - 1):
-                factor = elevation[axis, feature]
-                for at in range(size):
-                    elevated[at] += factor * features[feature, at]
-            stride = strides[axis]
-            for at in range(size):
-                nearest = np.rint(elevated[at])
-                offsets[axis, at] = elevated[at] - nearest
-                excess[at] += np.int32(np.int64(nearest))
-                origins[at] += np.uint64(np.int64(nearest)) * stride
-
-        # The order of the offsets names the simplex. Those at either end of it wrap around, to take up the excess.
-        for axis in range(corners):
-            for at in range(size):
-                rank[at] = excess[at]
-            for other in range(axis):
-                for at in range(size):
-                    rank[at] += offsets[other, at] >= offsets[axis, at]
-            for other in range(axis + 1, corners):
-                for at in range(size):
-                    rank[at] += offsets[other, at] > offsets[axis, at]
-            stride, step = strides[axis], steps[axis]
-            for at in range(size):
-                wrap = np.int64(rank[at] < 0) - np.int64(rank[at] >= corners)
-                corner = np.uint64(corners - 1 - rank[at] - wrap * corners)
-                origins[at] += np.uint64(wrap) * stride
-                ordered[corner + np.uint64(1), at], moves[corner, at] = offsets[axis, at] - np.float32(wrap), step
-        for at in range(size):
-            ordered[0, at] = ordered[corners, at] - np.float32(1)
-
-        for corner in range(corners):
-            found, shares = vertices[start:, column + corner], weights[start:, column + corner]
-            for at in range(size):
-                key = origins[at]
-                slot = _slot(table, keys, key)
-                if table[slot] == 0:
-                    table[slot], keys[count] = count, key
-                    count += 1
-                vertex, share = table[slot], ordered[corner + 1, at] - ordered[corner, at]
-                found[at], shares[at], origins[at] = first + vertex, share, key + moves[corner, at]
-                mass[vertex] += share
+        if count + corners * CHUNK > len(keys):
+            keys, table, mass = _grown(keys, mass, count, count + corners * CHUNK)
+        count = _record(
+            wanted, shares, keys, table, mass, count, vertices[start : start + CHUNK], weights[start:], first
+        )
     return keys[:count], table, mass[:count]
 
 
 @kernel
+def _record(
+    wanted: np.ndarray,
+    shares: np.ndarray,
+    keys: np.ndarray,
+    table: np.ndarray,
+    mass: np.ndarray,
+    count: int,
+    vertices: np.ndarray,
+    weights: np.ndarray,
+    first: int,
+) -> int:
+    """Look the wanted keys up, and add the new ones. Gives the new number of vertices."""
+    for at in range(len(vertices)):
+        for corner in range(len(wanted)):
+            key, share = wanted[corner, at], shares[corner, at]
+            slot = _slot(table, keys, key)
+            vertex = table[slot]
+            if vertex == 0:
+                vertex = np.uint32(count)
+                table[slot], keys[vertex] = vertex, key
+                count += 1
+            vertices[at, corner], weights[at, corner] = first + vertex, share
+            mass[vertex] += share
+    return count
+
+
+@kernel
+def _simplices(
+    features: np.ndarray, elevation: np.ndarray, strides: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The keys of the vertices around each of CHUNK points, and its barycentric weights. Both are corners x CHUNK."""
+    corners, size = len(steps), features.shape[1]
+    keys, shares = np.zeros((corners + 1, size), np.uint64), np.empty((corners + 1, size), np.float32)
+    offsets, elevated = np.empty((corners, size), np.float32), np.empty(size)
+    excess, rank = np.zeros(size, np.int32), np.empty(size, np.int32)
+
+    # The nearest point whose coordinates are all multiples of d + 1. It lies off the plane by `excess`.
+    for axis in range(corners):
+        for at in range(size):
+            elevated[at] = 0
+        for feature in range(max(axis - 1, 0), corners - 1):
+            factor = elevation[axis, feature]
+            for at in range(size):
+                elevated[at] += factor * features[feature, at]
+        stride = strides[axis]
+        for at in range(size):
+            nearest = np.rint(elevated[at])
+            offsets[axis, at] = elevated[at] - nearest
+            excess[at] += np.int64(nearest)
+            keys[0, at] += np.uint64(np.int64(nearest)) * stride
+
+    # The order of the offsets names the simplex. Those at either end of it wrap around, to take up the excess.
+    for axis in range(corners):
+        for at in range(size):
+            rank[at] = excess[at]
+        for other in range(axis):
+            for at in range(size):
+                rank[at] += offsets[other, at] >= offsets[axis, at]
+        for other in range(axis + 1, corners):
+            for at in range(size):
+                rank[at] += offsets[other, at] > offsets[axis, at]
+        stride, step = strides[axis], steps[axis]
+        for at in range(size):
+            wrap = np.int64(rank[at] < 0) - np.int64(rank[at] >= corners)
+            keys[0, at] += np.uint64(wrap) * stride
+            rank[at] = corners - rank[at] - wrap * corners
+            elevated[at] = offsets[axis, at] - np.float32(wrap)
+        for at in range(size):
+            corner = np.uint32(rank[at])
+            keys[corner, at], shares[corner, at] = step, elevated[at]
+
+    # Each vertex is one step from the last, and the weights are the gaps between the ordered offsets.
+    for at in range(size):
+        shares[0, at] = shares[corners, at] - np.float32(1)
+    for corner in range(corners):
+        key, next_key, share, next_share = keys[corner], keys[corner + 1], shares[corner], shares[corner + 1]
+        for at in range(size):
+            next_key[at] += key[at]
+            share[at] = next_share[at] - share[at]
+    return keys[:corners], shares[:corners]
+
+
+@kernel
+def _slot(table: np.ndarray, keys: np.ndarray, key: np.uint64) -> np.uint64:
+    """Where the key's vertex is in the table, or would go. An empty slot holds 0."""
+    slot = ((key >> np.uint64(32)) * np.uint64(len(table))) >> np.uint64(32)
+    while keys[table[slot]] != key and table[slot] != 0:
+        slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+    return slot
+
+
+@kernel
 def _grown(keys: np.ndarray, mass: np.ndarray, count: int, needed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Longer copies, and a hash table that is never more than a quarter full."""
     room = 1024
-    while room < 2 * needed:
+    while room < needed:
         room *= 2
     more_keys, table, more_mass = np.zeros(room, np.uint64), np.zeros(4 * room, np.uint32), np.zeros(room, np.float32)
     for vertex in range(1, count):
@@ -177,6 +210,7 @@ def _neighbours(keys: np.ndarray, table: np.ndarray, steps: np.ndarray) -> np.nd
 def _blur(
     splatted: np.ndarray, blurred: np.ndarray, scratch: np.ndarray, neighbours: np.ndarray, weight: float
 ) -> None:
+    """Convolve with (1/2, 1, 1/2) along each axis in turn."""
     source, target, factor = splatted, scratch, 1.0
     for axis in range(len(neighbours)):
         if axis == len(neighbours) - 1:
@@ -191,14 +225,12 @@ def _blur(
 
 
 @kernel
-def _normalize(
-    vertices: np.ndarray, weights: np.ndarray, column: int, corners: int, first: int, sums: np.ndarray
-) -> None:
+def _normalize(vertices: np.ndarray, weights: np.ndarray, first: int, sums: np.ndarray) -> None:
     """Splat and slice share their weights, so scaling those gives D^-1/2 on both sides."""
     for pixel in range(len(vertices)):
         total = np.float32(0)
-        for corner in range(np.uint64(column), np.uint64(column + corners)):
+        for corner in range(vertices.shape[1]):
             total += weights[pixel, corner] * sums[np.uint64(vertices[pixel, corner] - first), 0]
         factor = np.float32(1) / np.sqrt(total)
-        for corner in range(np.uint64(column), np.uint64(column + corners)):
+        for corner in range(vertices.shape[1]):
             weights[pixel, corner] *= factor
