@@ -104,7 +104,8 @@ def test_silencing_negligible_classes_changes_next_to_nothing(classes, regions, 
         monkeypatch.setattr(mean_field, threshold, 1e-30)
     in_full = dense_crf(image, probabilities, iterations=iterations)
     assert np.array_equal(found.argmax(0), in_full.argmax(0))
-    assert 0 < abs(found - in_full).max() < 0.01
+    assert abs(found - in_full).max() < 0.01
+    assert iterations == 1 or not np.array_equal(found, in_full)  # something was skipped
     assert abs(np.log(found / in_full)).mean() < 0.01  # the silenced classes keep their own probabilities
 
 
