@@ -15,6 +15,8 @@ from weakloc.methods import inps, rectangles
 from weakloc.methods.base import Setup
 from weakloc.methods.mixing import MapOptions
 from weakloc.plan.plugins import METHODS
+from weakloc.plan.targets import Plan
+from weakloc.report.figures import mixed as mixed_figure
 
 MIXING = ["inps", "mixup", "cutmix", "cutout"]
 SIDE, CLASSES = 32, 4
@@ -236,3 +238,34 @@ def test_both_heads_learn(method, multi_label):
         optimizer.zero_grad()
     for heads in ("high", "mid"):
         assert torch.equal(network.predict(batch.images, MapOptions(heads=heads)).logits.argmax(1), batch.labels)
+
+
+def test_the_tables_rows_share_a_run_and_its_mixed_images_are_drawn(project):
+    project.change("recipes/tiny.yaml", {"inps": {"extends": "cam", "method": "inps"}})
+    rows = [{"recipe": "inps"}, {"recipe": "inps", "variant": "both", "set": {"maps": {"heads": "both"}}}]
+    rows += [{"recipe": "inps", "set": {"method": method}} for method in ("mixup", "cutout")]
+    figure = {"kind": "mixed", "rows": ["inps/", "mixup", "cutout"], "reads_checkpoints": True}
+    project.change("tables/tiny.yaml", {"leaderboard": {"rows": rows, "figures": {"mixed": figure}}})
+    assert project.build("demo").count("train") == 3
+    (job,) = Plan().planners["demo"].figures("leaderboard")
+    photo, classmate, stranger, swapped, blended, erased = mixed_figure.draw(
+        job.rows, mixed_figure.Options(images=1)
+    ).axes
+    assert photo.get_xlabel() == classmate.get_xlabel() != stranger.get_xlabel()
+    assert swapped.get_xlabel() == erased.get_xlabel() == "Label unchanged"
+    assert blended.get_xlabel().endswith(" other")
+    (box,) = erased.patches
+    x, y = np.add(box.get_xy(), 0.5).astype(int)
+    inside = erased.images[0].get_array()[y : y + box.get_height(), x : x + box.get_width()]
+    assert len(np.unique(inside.reshape(-1, 3), axis=0)) == 1
+
+
+def test_the_shipped_tables_share_their_runs_and_plan_the_borrowed_recipe(shipped):
+    config = Plan().config
+    for method in MIXING:
+        on_leaderboard = config.recipe(method, "small")
+        for name in ("inps_224", "inps_448"):
+            assert config.recipe(name, "small", {"method": method}) == on_leaderboard
+    recipe = config.recipe("inps_448", "paper", {"dataset": "cars"})
+    assert (recipe.size, recipe.maps["size"] * recipe.maps["crop"], recipe.train.augment.resize) == (448, 448, 512)
+    assert (recipe.train.epochs, recipe.train.lr, recipe.train.lr_factors) == (200, 0.001, {"head": 10, "mid": 10})
