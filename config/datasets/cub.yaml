@@ -33,3 +33,32 @@ cub:
       generate: {classes: 8, train: 20, test: 10}
       counts: null
       splits: {held_out_images: 64}
+
+# An entry of its own, so that a lapsed link holds up nothing else. Thresholds are chosen on the 1,000 new images.
+cub_v2:
+  extends: cub
+  title: CUB-200-2011 with CUBV2
+  reader: cub_v2
+  parts:
+    v2:
+      folder: .
+      copies: [CUBV2]
+      archive:
+        name: CUBV2.tar
+        urls:
+          - https://drive.usercontent.google.com/download?id=1U6cwKHS65wayT9FFvoLIA8cn1k0Ot2M1&export=download&confirm=t
+    lists:
+      folder: wsolevaluation-master/metadata/CUB/val
+      copies: [wsolevaluation/metadata/CUB/val, wsolevaluation-master/metadata/CUB/val]
+      archive:
+        name: wsolevaluation-master.tar.gz
+        urls: ["https://github.com/clovaai/wsolevaluation/archive/refs/heads/master.tar.gz"]
+  counts: {v2: 1000}
+  splits: {held_out: v2}
+  when:
+    small:
+      title: CUB-200-2011 with CUBV2
+      options: null
+      counts: {classes: 200, train: 5994, test: 5794}
+    demo:
+      generate: {v2: 4}

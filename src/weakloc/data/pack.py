@@ -1,20 +1,23 @@
 """Checks a dataset and packs it: the images' original bytes in a few shards, and one index."""
 
+import hashlib
 import json
 import logging
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from weakloc import storage
 from weakloc.atomic import atomic_path, write_text
-from weakloc.data import images, sources
+from weakloc.data import sources
 from weakloc.data.packed import INDEX, SHARD
+from weakloc.data.prepare import prepare
 from weakloc.data.records import Listing, Record
-from weakloc.errors import WeaklocError, raise_all, within
+from weakloc.errors import MOST_LISTED, WeaklocError, raise_all
 from weakloc.parallel import ordered_map
 from weakloc.plan import layout
 from weakloc.plan.data_jobs import PackJob
@@ -28,94 +31,143 @@ SHARD_IMAGES = 4096
 
 def pack(job: PackJob) -> None:
     folder, dataset = job.output.parent, job.dataset
-    staging = folder.with_name(f".{folder.name}.{job.identity}.tmp")
-    with sources.opened(job, staging.with_suffix(".unpacked.tmp")) as folders:
+    origin = sources.origin(job)
+    # What an interrupted job unpacked and packed stays here for the next.
+    scratch = folder.with_name(f".{folder.name}.tmp")
+    for abandoned in set(scratch.glob("*")) - {scratch / job.identity}:
+        shutil.rmtree(abandoned)
+    staging = scratch / job.identity / "pack"
+    try:
+        folders = sources.open_parts(job, staging.with_name("unpacked"))
         listing = READERS.load(dataset.reader).read(folders, READERS.options(dataset.reader).parse(dataset.options))
-        _check_counts(listing, dataset, ", ".join(dict.fromkeys(str(s.path) for s in job.sources.values())))
+        _check_splits(listing, dataset, ", ".join(dict.fromkeys(str(s.path) for s in job.sources.values())))
         write_pack(listing, staging, dataset.title, job.identity)
-    write_text(job.origin, json.dumps({"checksums": {key: s.checksum for key, s in job.sources.items()}}, indent=1))
+    except WeaklocError:
+        shutil.rmtree(scratch, ignore_errors=True)
+        raise
+    write_text(job.origin, json.dumps(origin, indent=1))
     layout.clear_stamps(folder)
     shutil.rmtree(folder, ignore_errors=True)
     staging.rename(folder)
     layout.put_stamp(job.output)
+    shutil.rmtree(scratch)
     log.info("Packed %d images of %s", len(listing.records), dataset.title)
 
 
 def write_pack(listing: Listing, folder: Path, title: str, identity: str) -> None:
+    """A second call with the same identity keeps the shards that an interrupted one finished."""
     records = listing.records
-    raise_all(title, [f"{id_} is listed {n} times" for id_, n in Counter(r.id for r in records).items() if n > 1])
-    # Per image: width, height, shard, offset, the image's bytes, the mask's bytes.
-    places = np.zeros((len(records), 6), np.int64)
-    problems: list[str] = []
+    if not records:
+        raise WeaklocError(f"{title} has no images")
+    shards, problems, remarks = [], [], []
     with progress(label=f"Packing {title}", total=len(records)) as bar:
-        for shard, start in enumerate(range(0, len(records), SHARD_IMAGES)):
-            with atomic_path(folder / SHARD.format(shard)) as path, path.open("wb") as file:
-                for row, loaded in enumerate(ordered_map(_load, records[start : start + SHARD_IMAGES]), start):
-                    if isinstance(loaded, str):
-                        problems.append(loaded)
-                    else:
-                        size, image, mask = loaded
-                        places[row] = (*size, shard, file.tell(), file.write(image), file.write(mask))
-                    bar.update()
+        for number, start in enumerate(range(0, len(records), SHARD_IMAGES)):
+            share = records[start : start + SHARD_IMAGES]
+            path = folder / SHARD.format(number)
+            receipt = path.with_suffix(f".{_fingerprint(identity, share)}.done")
+            if receipt.exists() and path.exists():
+                bar.update(len(share))
+            else:
+                for outdated in folder.glob(f"*{path.stem}.*"):
+                    outdated.unlink()
+                problems += _write_shard(listing, share, path, receipt, bar.update)
+            shards.append(receipt)
+    if not problems:
+        arrays = _joined(shards)
+        problems = _repeated(arrays["ids"], arrays.pop("id_hashes"))
+        remarks = [remark for receipt in shards for remark in storage.load_header(receipt, "pack")["remarks"]]
     if problems:
         shutil.rmtree(folder)
         raise_all(f"{title} has bad files", problems)
-    sizes = places[:, :2].astype(np.int32)
-    arrays: storage.Arrays = {**_annotations(records, sizes), "sizes": sizes, "places": places[:, 2:]}
-    header = {"title": title, "identity": identity, "classes": listing.classes}
+    if remarks:
+        log.warning(
+            "The boxes of %d images were scaled to fit:\n  %s", len(remarks), "\n  ".join(remarks[:MOST_LISTED])
+        )
+    header = {"title": title, "identity": identity, "classes": listing.classes, "notes": listing.notes}
     storage.save(
         folder / INDEX, "pack", arrays, header | {"mask_kind": listing.mask_kind, "far_corner": listing.far_corner}
     )
+    for receipt in shards:
+        receipt.unlink()
 
 
-def _check_counts(listing: Listing, dataset: Dataset, where: str) -> None:
-    found = Counter(split for record in listing.records for split in record.splits) + Counter(
-        classes=len(listing.classes)
-    )
-    problems = [
-        f"expected {count:,} {name if name == 'classes' else f'{name} images'}, found {found[name]:,}"
-        for name, count in dataset.counts.items()
-        if found[name] != count
-    ]
-    raise_all(f"{where} is not {dataset.title}", problems)
+def _check_splits(listing: Listing, dataset: Dataset, where: str) -> None:
+    found, leaks = Counter(classes=len(listing.classes)), []
+    pairs = dataset.disjoint_pairs()
+    for record in progress(listing.records, label=f"Listing {dataset.title}"):
+        found.update(record.splits)
+        leaks += [f"{record.id} is in both {a} and {b}" for a, b in pairs if a in record.splits and b in record.splits]
+    dataset.check_counts({name: found[name] for name in dataset.counts}, where)
+    raise_all(f"{where}: images that are scored would be trained on", leaks)
 
 
-def _load(record: Record) -> tuple[tuple[int, int], bytes, bytes] | str:
-    """The image's size, its bytes and its mask as a PNG; or what is wrong with it."""
-    try:
-        with within(record.image):
-            content = record.image.read_bytes()
-            width, height = images.verified_size(content)
-            for x0, y0, x1, y1 in (box.corners for box in record.boxes):
-                if min(x1, width) <= max(x0, 0) or min(y1, height) <= max(y0, 0):
-                    raise WeaklocError(f"its box {(x0, y0, x1, y1)} is empty, or outside its {width} x {height} pixels")
-        mask = record.mask() if record.mask else None
-        if mask is not None and mask.shape != (height, width):
-            raise WeaklocError(
-                f"{record.image} is {width} x {height}, but its mask is {mask.shape[1]} x {mask.shape[0]}"
-            )
-        return (width, height), content, b"" if mask is None else images.encode_indices(mask)
-    except OSError as error:
-        return f"{error.filename}: {error.strerror}"
-    except WeaklocError as error:
-        return str(error)
+def _fingerprint(identity: str, records: Sequence[Record]) -> str:
+    return hashlib.sha256(json.dumps([identity, *(record.id for record in records)]).encode()).hexdigest()[:12]
 
 
-def _annotations(records: Sequence[Record], sizes: np.ndarray) -> storage.Arrays:
+def _write_shard(
+    listing: Listing, records: Sequence[Record], path: Path, receipt: Path, advance: Callable[[], object]
+) -> list[str]:
+    """Returns the problems. If there are none, the receipt holds this shard's share of the index."""
+    kept, sizes, places, problems, remarks = [], [], [], [], []
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        for ready in ordered_map(partial(prepare, listing), records):
+            if isinstance(ready, str):
+                problems.append(ready)
+            else:
+                kept.append(ready.record)
+                sizes.append(ready.size)
+                places.append((file.tell(), file.write(ready.image), file.write(ready.mask)))
+                remarks += [f"{ready.record.id}: {ready.remark}"] if ready.remark else []
+            advance()
+    if not problems:
+        arrays = _annotations(kept) | {"sizes": np.array(sizes, np.int32), "places": np.array(places, np.int64)}
+        storage.save(receipt, "pack", arrays, {"remarks": remarks})
+    return problems
+
+
+def _annotations(records: Sequence[Record]) -> storage.Arrays:
+    """Where an image has any number of something, they are in one array, and `*_starts` says how many for now."""
     boxes = [box for record in records for box in record.boxes]
-    box_counts = [len(record.boxes) for record in records]
-    corners = np.array([box.corners for box in boxes], np.float64).reshape(-1, 4)
     splits = defaultdict(list)
     for row, record in enumerate(records):
         for split in record.splits:
             splits[split].append(row)
+    hashes = b"".join(hashlib.blake2b(ascii(record.id).encode(), digest_size=8).digest() for record in records)
     return {
         "ids": storage.encode_names([record.id for record in records]),
-        "label_starts": np.cumsum([0, *(len(record.labels) for record in records)]),
+        "id_hashes": np.frombuffer(hashes, np.int64),
+        "label_starts": np.array([len(record.labels) for record in records]),
         "labels": np.array([label for record in records for label in record.labels], np.int32),
-        "box_starts": np.cumsum([0, *box_counts]),
-        "boxes": corners.clip(0, np.tile(sizes.repeat(box_counts, 0), 2)),
+        "unsure_starts": np.array([len(record.unsure) for record in records]),
+        "unsure": np.array([label for record in records for label in record.unsure], np.int32),
+        "keypoint_starts": np.array([len(record.keypoints) for record in records]),
+        "keypoints": np.array([point for record in records for point in record.keypoints], np.float32).reshape(-1, 3),
+        "box_starts": np.array([len(record.boxes) for record in records]),
+        "boxes": np.array([box.corners for box in boxes], np.float64).reshape(-1, 4),
         "box_labels": np.array([box.label for box in boxes], np.int32),
         "box_flags": np.array([(b.difficult, b.truncated, b.occluded) for b in boxes], bool).reshape(-1, 3),
         **{f"split/{name}": np.array(rows, np.int64) for name, rows in splits.items()},
     }
+
+
+def _joined(receipts: list[Path]) -> storage.Arrays:
+    """The index. Each image's place is its shard, its offset, its length and its mask's length."""
+    pieces = defaultdict(list)
+    for number, receipt in enumerate(receipts):
+        arrays, _ = storage.load(receipt, "pack")
+        arrays["places"] = np.insert(arrays["places"], 0, number, axis=1)
+        for name, array in arrays.items():
+            pieces[name].append(array + number * SHARD_IMAGES if name.startswith("split/") else array)
+    # Joining the JSON lists as text spares a million Python strings.
+    joined = {"ids": np.frombuffer(b"[%b]" % b", ".join(ids[1:-1].tobytes() for ids in pieces.pop("ids")), np.uint8)}
+    for name in list(pieces):
+        array = np.concatenate(pieces.pop(name))
+        joined[name] = np.cumsum(np.insert(array, 0, 0)) if name.endswith("_starts") and "/" not in name else array
+    return joined
+
+
+def _repeated(ids: np.ndarray, hashes: np.ndarray) -> list[str]:
+    if np.diff(np.sort(hashes)).all():
+        return []
+    return [f"{id_} is listed {n} times" for id_, n in Counter(storage.decode_names(ids)).items() if n > 1]

@@ -2,12 +2,13 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from weakloc import storage
 from weakloc.data import images
-from weakloc.data.records import VOID, MaskKind
+from weakloc.data.records import VOID, Box, MaskKind
 from weakloc.errors import WeaklocError, unknown, within
 from weakloc.plan.jobs import Images
 
@@ -24,6 +25,7 @@ class Pack:
         self.classes: list[str] = header["classes"]
         self.mask_kind: MaskKind = header["mask_kind"]
         self.far_corner: int = header["far_corner"]
+        self.notes: dict[str, Any] = header.get("notes", {})
 
     def __len__(self) -> int:
         return len(self._arrays["sizes"])
@@ -32,11 +34,15 @@ class Pack:
     def ids(self) -> list[str]:
         return storage.decode_names(self._arrays["ids"])
 
+    @property
+    def splits(self) -> list[str]:
+        return sorted(key.removeprefix("split/") for key in self._arrays if key.startswith("split/"))
+
     def split(self, name: str) -> np.ndarray:
         """The rows of a split."""
         if f"split/{name}" not in self._arrays:
             with within(self.title):
-                raise unknown("split", name, (key[6:] for key in self._arrays if key.startswith("split/")))
+                raise unknown("split", name, self.splits)
         return self._arrays[f"split/{name}"]
 
     def size(self, row: int) -> tuple[int, int]:
@@ -59,6 +65,21 @@ class Pack:
             present[at, self.labels(row)] = True
         return present
 
+    def unsure(self, row: int) -> np.ndarray:
+        """The classes that count as neither present nor absent when classification is scored."""
+        return self._arrays["unsure"][slice(*self._arrays["unsure_starts"][row : row + 2])]
+
+    def keypoints(self, row: int) -> dict[str, tuple[float, float]]:
+        """The visible ones, by name."""
+        points = self._arrays["keypoints"][slice(*self._arrays["keypoint_starts"][row : row + 2])]
+        return {self.notes["keypoints"][int(which)]: (x, y) for which, x, y in points.tolist()}
+
+    def objects(self, row: int) -> list[Box]:
+        """The boxes of every class, with their flags."""
+        span = slice(*self._arrays["box_starts"][row : row + 2])
+        columns = (self._arrays[name][span].tolist() for name in ("box_labels", "boxes", "box_flags"))
+        return [Box(label, tuple(corners), *flags) for label, corners, flags in zip(*columns, strict=True)]
+
     def boxes(self, row: int, label: int) -> np.ndarray:
         """m x 4, half-open."""
         span = slice(*self._arrays["box_starts"][row : row + 2])
@@ -76,14 +97,17 @@ class Pack:
         return self._read(shard, offset, length)
 
     def mask(self, row: int) -> np.ndarray:
-        """See `MaskKind`."""
-        shard, offset, skip, length = self._arrays["places"][row].tolist()
-        return images.decode_indices(self._read(shard, offset + skip, length))
+        """Of the image's size. See `MaskKind`."""
+        return images.resize_indices(self._stored_mask(row), self.size(row))
 
     def object_mask(self, row: int, label: int) -> np.ndarray:
-        """1 on the class, 255 where ignored, else 0."""
-        mask = self.mask(row)
+        """1 on the class, 255 where ignored, else 0. It keeps the resolution that the dataset gives it."""
+        mask = self._stored_mask(row)
         return mask if self.mask_kind == "object" else np.where(mask == VOID, mask, mask == label + 1)
+
+    def _stored_mask(self, row: int) -> np.ndarray:
+        shard, offset, skip, length = self._arrays["places"][row].tolist()
+        return images.decode_indices(self._read(shard, offset + skip, length))
 
     @cached_property
     def _padded_labels(self) -> np.ndarray:

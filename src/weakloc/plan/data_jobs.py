@@ -22,9 +22,12 @@ class GenerateJob(Job):
 
 
 class Source(Strict):
-    """Where a part of a dataset is. An `absent` one was a user's copy, of which only the checksum remains."""
+    """Where a part of a dataset is. An `absent` one was a user's copy, of which only the checksum remains.
 
-    kind: Literal["folder", "archive", "absent"]
+    A `file` is an archive or a list. A `generated` one holds the parts as a user's folder of datasets would.
+    """
+
+    kind: Literal["folder", "file", "generated", "absent"]
     path: Path | None = None
     checksum: str
 

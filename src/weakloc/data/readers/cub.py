@@ -1,17 +1,21 @@
 """CUB-200-2011 (Wah et al., 2011)."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from weakloc.data.images import read_grey
-from weakloc.data.listfile import Columns, number, read_keyed, whole
+from weakloc.data.listfile import Columns, number, read_keyed, read_rows, whole
+from weakloc.data.names import read_phrases
 from weakloc.data.records import Box, Listing, Record
 from weakloc.errors import raise_all
 from weakloc.plan.strict import Strict
 
+Keypoints = dict[int, list[tuple[int, float, float]]]
 LISTS: dict[str, Columns] = {
     "images.txt": {"id": whole, "path": str},
     "image_class_labels.txt": {"id": whole, "class": whole},
@@ -25,6 +29,15 @@ class Options(Strict):
 
 
 def read(folders: Mapping[str, Path], options: Options) -> Listing:
+    names, keypoints = _read_parts(folders["images"] / "parts")
+    return replace(_listing(folders, options, keypoints), notes={"keypoints": names})
+
+
+def census(folders: Mapping[str, Path], options: Options) -> dict[str, int]:
+    return _listing(folders, options, {}).counts() if "images" in folders else {}
+
+
+def _listing(folders: Mapping[str, Path], options: Options, keypoints: Keypoints) -> Listing:
     root = folders["images"]
     names = read_keyed(root / "classes.txt", {"id": whole, "name": str})
     lists = {name: read_keyed(root / name, columns) for name, columns in LISTS.items()}
@@ -51,8 +64,25 @@ def read(folders: Mapping[str, Path], options: Options) -> Listing:
         mask = partial(_read_mask, (folders["masks"] / path).with_suffix(".png")) if "masks" in folders else None
         split = "train" if is_train[id_][0] else "test"
         box = Box(label, (x, y, x + width, y + height))
-        records.append(Record(path, root / "images" / path, (label,), (split,), (box,), mask))
+        points = tuple(keypoints.get(id_, ()))
+        records.append(Record(path, root / "images" / path, (label,), (split,), (box,), mask, keypoints=points))
     return Listing([_readable(names[id_][0]) for id_ in kept], records, far_corner=0)
+
+
+def _read_parts(folder: Path) -> tuple[list[str], Keypoints]:
+    """The parts' names, and each image's visible parts. Many copies leave this folder out."""
+    if not folder.is_dir():
+        return [], {}
+    names = read_phrases(folder / "parts.txt")
+    order = {id_: which for which, id_ in enumerate(names)}
+    columns: Columns = {"id": whole, "part": str, "x": number, "y": number, "visible": whole}
+    rows = read_rows(folder / "part_locs.txt", columns)
+    raise_all(str(folder), [f"parts.txt has no part {part}" for part in sorted({row[1] for row in rows} - {*order})])
+    keypoints = defaultdict(list)
+    for id_, part, x, y, visible in rows:
+        if visible:
+            keypoints[id_].append((order[part], x, y))
+    return list(names.values()), keypoints
 
 
 def _readable(name: str) -> str:
