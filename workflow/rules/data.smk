@@ -45,6 +45,8 @@ rule pack:
     log:
         "logs/pack/{scale}/{name}-{identity}.log",
     threads: workflow.cores
+    resources:
+        **resources_of(PACK),
     params:
         job=command,
     shell:

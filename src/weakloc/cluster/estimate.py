@@ -53,10 +53,10 @@ def describe(plan: Plan, site: Site, targets: Sequence[str]) -> Iterator[str]:
 
 def _bytes(job: Job, costs: Costs) -> Iterator[tuple[str, float]]:
     if isinstance(job, DownloadJob):
-        yield "downloads", job.archive.size or 0
+        yield "downloads", job.archive.expected_bytes
     elif isinstance(job, PackJob):
         largest = max(job.dataset.counts.values(), default=0)
-        sizes = [part.archive.size or 0 for part in job.dataset.parts.values() if part.archive]
+        sizes = [part.archive.expected_bytes for part in job.dataset.published.values()]
         yield "packed datasets", sum(sizes) if job.output.parts[1] == "paper" else 2 * largest * IMAGE_BYTES
     elif isinstance(job, WeightsJob):
         yield "pretrained weights", 4e6 * architecture(job.backbone)[1]

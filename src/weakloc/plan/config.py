@@ -95,7 +95,7 @@ class Config:
             if dataset.generate is not None:
                 with within("generate"):
                     GENERATORS.options(dataset.reader).parse(dataset.generate)
-            if scale == "paper" and (dataset.generate is not None or not dataset.counts):
+            if scale == "paper" and (dataset.generate is not None or not (dataset.counts or dataset.own)):
                 raise WeaklocError("at the paper scale a dataset needs `counts`, and cannot be generated")
             return dataset.model_copy(update={"options": options})
 

@@ -23,6 +23,11 @@ class Archive(Strict):
     gigabytes: PositiveFloat | None = None  # roughly, where the size is not known
 
     @property
+    def expected_bytes(self) -> int:
+        """0 where nothing is known."""
+        return self.size or round(1e9 * (self.gigabytes or 0))
+
+    @property
     def pins(self) -> list[tuple[str, str]]:
         """Algorithms and checksums, of which the file must match one. The first identifies it."""
         return [*([("sha256", self.sha256)] if self.sha256 else []), *(("md5", value) for value in self.md5)]
