@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from tests.transformers import CLASSES, batch, network, unfused
 from weakloc.errors import WeaklocError
 from weakloc.methods.trt import MapOptions, Options, re_attend, select
+from weakloc.methods.ts_cam import despiked
 
 ALL = torch.arange(CLASSES).expand(4, -1)
 MASS = torch.tensor([[0.4, 0.2, 0.15, 0.15, 0.1]])
@@ -94,6 +95,7 @@ def test_maps_logits_and_losses_match_a_literal_transcription(cam_branch):
         ({}, m_t * m_c),
         ({"map": "attention"}, m_t),
         ({"map": "cam"}, m_c),
+        ({"despike": True}, despiked(m_t) * m_c),
         ({"re_attention": False}, m.view(4, 1, 4, 4) * m_c),
     ]:
         prediction = built.predict(images, MapOptions(**options))

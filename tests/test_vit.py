@@ -119,12 +119,18 @@ def test_ts_cam_multiplies_the_class_map_by_the_attention_of_all_blocks():
     for options, expected in [
         ({}, attention * classes),
         ({"relu": True}, attention * classes.relu()),
+        ({"despike": True}, ts_cam.despiked(attention) * classes),
         ({"map": "cam"}, classes),
         ({"map": "attention"}, attention),
     ]:
         prediction = built.predict(images, ts_cam.MapOptions(**options))
         assert_close(prediction.maps(ALL), expected, atol=1e-4, rtol=1e-4)
         assert_close(prediction.logits, classes.mean((2, 3)))
+
+
+def test_despiking_caps_a_lone_cell_and_keeps_a_block():
+    maps = torch.tensor([[[[5.0, 5, 1, 1], [5, 5, 1, 1], [1, 1, 1, 1], [1, 1, 1, 9]]]])
+    assert ts_cam.despiked(maps).tolist() == [[[[5, 5, 1, 1], [5, 5, 1, 1], [1, 1, 1, 1], [1, 1, 1, 1]]]]
 
 
 def test_plain_attention_classifies_by_the_class_token_and_has_one_map():

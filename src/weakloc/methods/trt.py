@@ -120,6 +120,7 @@ class Network(Method):
         selected = select(mass, self.options)
         logits, importance = self._classify(tokens, selected)
         focus = self.backbone.on_grid(re_attend(mass, selected, importance) if options.re_attention else mass, images)
+        focus = ts_cam.despiked(focus) if options.despike else focus
         if not self.cam and options.map == "cam":
             raise WeaklocError("maps.map is cam, but a run of phase 1 has no CAM branch")
         if not self.cam or options.map == "attention":

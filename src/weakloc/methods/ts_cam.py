@@ -22,7 +22,9 @@ class Options(TransformerOptions):
 
 class MapOptions(MapSettings):
     map: Literal["product", "attention", "cam"] = "product"
-    relu: bool = False  # drop the class map's negative values, which neither TS-CAM nor TRT does
+    # Neither TS-CAM nor TRT does these two.
+    relu: bool = False  # drop the class map's negative values
+    despike: bool = False  # flatten the lone background tokens that soak up attention
 
 
 class SemanticHead(nn.Conv2d):
@@ -65,9 +67,10 @@ class Network(Method):
         backbone = self.backbone
         tokens, attention = backbone.attend(backbone.embed(images))
         features = backbone.on_grid(backbone.net.norm(tokens[:, backbone.prefix :]), images)
+        focus = backbone.on_grid(attention, images)
+        focus = despiked(focus) if options.despike else focus
         return Prediction(
-            self.head.logits(features),
-            lambda classes: couple(backbone.on_grid(attention, images), self.head.maps(features, classes), options),
+            self.head.logits(features), lambda classes: couple(focus, self.head.maps(features, classes), options)
         )
 
 
@@ -76,6 +79,12 @@ def couple(attention: Tensor, class_maps: Tensor, options: MapOptions) -> Tensor
         return attention
     class_maps = class_maps.relu() if options.relu else class_maps
     return class_maps if options.map == "cam" else attention * class_maps
+
+
+def despiked(maps: Tensor) -> Tensor:
+    """Cap each cell at its third strongest neighbour. Blocks of 2 x 2 cells stay; lone cells and thin lines go."""
+    around = nn.functional.unfold(maps, 3, padding=1)[:, [0, 1, 2, 3, 5, 6, 7, 8]]
+    return maps.minimum(around.topk(3, 1).values[:, -1].view(maps.shape))
 
 
 def _seen_by_taps(side: int, like: Tensor) -> Tensor:
