@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from weakloc.cluster.cost import Costs, architecture
 from weakloc.cluster.requests import gpus_for
 from weakloc.cluster.site import Site
+from weakloc.data.resized import most_cached_bytes
 from weakloc.plan.data_jobs import DownloadJob, PackJob
 from weakloc.plan.job import Job
 from weakloc.plan.jobs import MapsJob, TrainJob, WeightsJob
@@ -13,7 +14,6 @@ from weakloc.plan.targets import Plan
 
 MAP_BYTES = 6 * 14 * 14 * 4  # for an image: a present class and the five best
 IMAGE_BYTES = 120_000  # a typical JPEG of these datasets
-MOST_CACHED_BYTES = 32 * 2**30
 
 
 def describe(plan: Plan, site: Site, targets: Sequence[str]) -> Iterator[str]:
@@ -72,4 +72,4 @@ def _cached(job: TrainJob | MapsJob, costs: Costs) -> tuple[tuple[str, int], int
     recipe = costs.run_of(job).recipe
     side = recipe.train.augment.resize if isinstance(job, TrainJob) and recipe.train else recipe.size
     size = costs.images(job) * side * side * 3
-    return (job.images.model_dump_json(), side), size * (size <= MOST_CACHED_BYTES)
+    return (job.images.model_dump_json(), side), size * (size <= most_cached_bytes())

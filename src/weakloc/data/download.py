@@ -29,7 +29,7 @@ class Corrupt(WeaklocError):
 
 
 def download(job: DownloadJob) -> None:
-    partial = job.output.with_name(f"{job.output.name}.part")
+    partial = job.partial
     partial.parent.mkdir(parents=True, exist_ok=True)
     problems = []
     with FileLock(partial.with_suffix(".lock")):

@@ -1,6 +1,7 @@
 """Images squashed to one size. Where they fit on disk, they are decoded once for all epochs and runs."""
 
 import hashlib
+import os
 import shutil
 from pathlib import Path
 
@@ -10,11 +11,19 @@ from filelock import FileLock
 from weakloc.atomic import atomic_path
 from weakloc.data.images import squash
 from weakloc.data.packed import Pack
+from weakloc.errors import WeaklocError
 from weakloc.parallel import ordered_map
 from weakloc.plan import layout
 from weakloc.progress import progress
 
-MOST_BYTES = 32 * 2**30
+VARIABLE = "WEAKLOC_CACHE_GIB"
+
+
+def most_cached_bytes() -> int:
+    """For one split at one size."""
+    if not (limit := os.environ.get(VARIABLE) or "32").isdecimal():
+        raise WeaklocError(f"{VARIABLE} must be a whole number, not '{limit}'")
+    return int(limit) * 2**30
 
 
 class ResizedImages:
@@ -49,7 +58,7 @@ class ResizedImages:
             if not path.exists() or path.stat().st_size != size:
                 for abandoned in folder.glob(f".{path.name}.*"):
                     abandoned.unlink()
-                if size > min(MOST_BYTES, shutil.disk_usage(folder).free // 2):
+                if size > min(most_cached_bytes(), shutil.disk_usage(folder).free // 2):
                     return None
                 with atomic_path(path) as temporary, temporary.open("wb") as file:
                     for image in progress(ordered_map(self._decode, self.rows), label="Resizing", total=len(self)):

@@ -13,6 +13,10 @@ class DownloadJob(Job):
 
     archive: Archive
 
+    @property
+    def partial(self) -> Path:
+        return self.output.with_name(f"{self.output.name}.part")
+
 
 class GenerateJob(Job):
     step, function = "generate", "weakloc.data.generate:generate"
