@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from weakloc import __version__
-from weakloc.cli import datasets, estimate, evaluate, init, prune, track
+from weakloc.cli import check_submission, datasets, estimate, evaluate, init, prune, track
 from weakloc.errors import exit_on_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -24,7 +24,15 @@ def _root(
     """Boxes and masks from image-level labels alone."""
 
 
-for command in (init.init, datasets.datasets, evaluate.evaluate, estimate.estimate, prune.prune, track.track):
+for command in (
+    init.init,
+    datasets.datasets,
+    evaluate.evaluate,
+    check_submission.check_submission,
+    estimate.estimate,
+    prune.prune,
+    track.track,
+):
     app.command()(command)
 
 
