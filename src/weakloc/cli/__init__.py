@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from weakloc import __version__
-from weakloc.cli import check_submission, datasets, estimate, evaluate, init, prune, track
+from weakloc.cli import check_submission, datasets, estimate, evaluate, fit, init, locate, prune, track
 from weakloc.errors import exit_on_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -26,6 +26,8 @@ def _root(
 
 for command in (
     init.init,
+    fit.fit,
+    locate.locate,
     datasets.datasets,
     evaluate.evaluate,
     check_submission.check_submission,
