@@ -93,8 +93,9 @@ def _fetch(url: str, partial: Path, archive: Archive) -> None:
             raise Corrupt("the server sent another part than was asked for")
         chunks = response.iter_content(1 << 16)
         first = next(chunks, b"")
-        # Servers give archives any type, so the content decides. It is seen before what we have is overwritten.
-        if not have and WEB_PAGE.match(first):
+        # Servers give archives any type, so their content decides. It is seen before what we have is overwritten.
+        says_page = "html" in response.headers.get("Content-Type", "") and not archive.name.endswith(archives.SUFFIXES)
+        if says_page or (not have and WEB_PAGE.match(first)):
             raise WeaklocError("the server sent a web page")
         length = response.headers.get("Content-Length", "")
         total = archive.size or (have + int(length) if length.isdigit() else None)

@@ -108,7 +108,7 @@ def encode(picture: Image.Image) -> bytes:
 
 def read_grey(path: Path) -> np.ndarray:
     with within(path), _opened(read_file(path)) as image:
-        return np.asarray(_eight_bit(image).convert("L"))
+        return np.asarray(image.convert("L"))
 
 
 def read_indices(path: Path) -> np.ndarray:

@@ -72,10 +72,13 @@ def read(folders: Mapping[str, Path], options: Options) -> Listing:
     if "train" in folders:
         places = _class_places(folders["train"])
         raise_all(str(folders["train"]), [f"{wnid} is not a class of ILSVRC2012" for wnid in places.keys() - words])
+        boxes = folders.get("train_boxes")
+        if boxes and not any(name[:9] in words for names in entries(boxes) for name in names):
+            raise WeaklocError(f"{boxes}: it has no folder or archive of boxes that is named after a wnid")
         for wnid in sorted(places.keys() & labels):
             files = Files.at(*places[wnid])
             count = len(files.names[: options.train_per_class])
-            make = partial(_train, files, count, wnid, labels[wnid], words, folders.get("train_boxes"))
+            make = partial(_train, files, count, wnid, labels[wnid], words, boxes)
             groups.append((count, make))
     if "val" in folders:
         val = _val(folders, options, labels, devkit_ids, words)
