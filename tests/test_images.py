@@ -65,6 +65,7 @@ def test_exif_rotation_is_applied_only_on_request(orientation):
     assert (images.stored_size(content), images.stored_size(content, upright=True)) == ((5, 3), seen.size)
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")  # pytest undoes our own filter
 @pytest.mark.parametrize("exif", [b"Exif\0\0II*\0\x08\0\0\0\xff\xff\x12", b"Exif\0\0nonsense"])
 def test_damaged_exif_data_is_passed_over(exif):
     assert images.decode(saved(flat("RGB", ORANGE), "JPEG", exif=exif), upright=True).size == (16, 8)

@@ -137,7 +137,7 @@ def bright_box(pixels):
     return [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("orientation", [1, 5, 6, 7, 8])
 @pytest.mark.parametrize("changes", [{}, {"upright": True}, {"upright": True, "longest_side": 32}])
 def test_a_box_a_mask_and_a_keypoint_stay_on_their_object(orientation, changes):
     mask = np.zeros((40, 64), np.uint8)
@@ -154,10 +154,14 @@ def test_a_box_a_mask_and_a_keypoint_stay_on_their_object(orientation, changes):
     assert (found.content(0) == content) == (not changes or (orientation == 1 and "longest_side" not in changes))
 
 
-def test_boxes_that_were_drawn_on_the_upright_photo_are_left_alone():
-    content = with_orientation(Image.new("L", (64, 40)), 6)
-    found = packed([record(0, content, boxes=(Box(0, (1, 2, 30, 60)),), size=(40, 64))], upright=True)
-    assert (found.size(0), found.boxes(0, 0).tolist()) == ((40, 64), [[1, 2, 30, 60]])
+@pytest.mark.parametrize(("orientation", "size"), [(6, (40, 64)), (6, None), (3, (64, 40)), (2, None)])
+def test_boxes_that_were_drawn_on_the_upright_photo_stay_on_their_object(orientation, size):
+    pixels = np.zeros((40, 64), np.uint8)
+    pixels[4:16, 8:24] = 255
+    content = with_orientation(Image.fromarray(pixels), orientation)
+    box = bright_box(images.decode(content, upright=True).convert("L"))
+    found = packed([record(0, content, boxes=(Box(0, tuple(box)),), size=size)], upright=True)
+    assert found.boxes(0, 0).tolist() == [box] == [bright_box(images.decode(found.content(0)).convert("L"))]
 
 
 def test_the_cache_changes_no_pixel_and_keeps_to_its_limit(monkeypatch):

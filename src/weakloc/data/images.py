@@ -58,7 +58,7 @@ def read_file(path: Path) -> bytes:
 
 
 def decode(content: bytes, *, upright: bool = False, at_least: int | None = None) -> Image.Image:
-    """The picture in RGB, on white where it is transparent.
+    """The picture in RGB.
 
     With `at_least`, a JPEG is decoded at a half, a quarter or an eighth of its size if both sides stay that long,
     which takes a fraction of the time and memory. `stored_size` then gives the full size.
@@ -66,8 +66,16 @@ def decode(content: bytes, *, upright: bool = False, at_least: int | None = None
     with _opened(content) as image:
         if at_least:
             image.draft(None, (at_least, at_least))
-        picture = _rgb(image)
+        picture = rgb(image)
         return turned(picture, _orientation(image)) if upright else picture
+
+
+def rgb(image: Image.Image) -> Image.Image:
+    """On white where it is transparent."""
+    image = _eight_bit(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
 
 
 def stored_size(content: bytes, *, upright: bool = False) -> tuple[int, int]:
@@ -154,10 +162,3 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     values = np.nan_to_num(np.asarray(image, np.float32))
     white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
     return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
-
-
-def _rgb(image: Image.Image) -> Image.Image:
-    image = _eight_bit(image)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")

@@ -40,8 +40,9 @@ def _prepared(listing: Listing, record: Record, mask: np.ndarray | None) -> Prep
     stored = images.verified_size(content)
     orientation = images.orientation(content) if listing.upright else 1
     shown = (stored[1], stored[0]) if orientation >= 5 else stored
-    # Annotations are in stored pixels, unless their size shows that the tool displayed the photo upright.
-    size, pending = (shown, 1) if record.size == shown != stored else (stored, orientation)
+    # Annotation tools show photos upright. Only a stated size can tell that one did not.
+    stated = record.size or (None if mask is None else mask.shape[::-1])
+    size, pending = (stored, orientation) if stated == stored != shown else (shown, 1)
 
     remark = ""
     if record.size not in (None, size):
@@ -108,9 +109,8 @@ def _check_mask(listing: Listing, mask: np.ndarray, size: Size) -> None:
 
 
 def _turned(record: Record, orientation: int, size: Size) -> Record:
-    """Every orientation is a mirroring of either axis or both, and from 5 on then a transposition."""
-    mirrored = np.array([orientation in (2, 3, 7, 8), orientation in (3, 4, 6, 7)])
-    swap = np.eye(2)[::-1] if orientation >= 5 else np.eye(2)
+    """The orientations 5 to 8 mirror no axis, either or both, and then swap the two."""
+    mirrored, swap = np.array([orientation in (7, 8), orientation in (6, 7)]), np.eye(2)[::-1]
     return _mapped(record, np.diag(1 - 2 * mirrored) @ swap, (mirrored * size) @ swap)
 
 

@@ -52,7 +52,7 @@ class Listing:
     any_mask_size: bool = False  # masks cover the whole image at a resolution of their own
     notes: dict[str, Any] = field(default_factory=dict)  # kept as `Pack.notes`
     # These three change pictures, which are then encoded again. Annotations move with them.
-    upright: bool = False  # apply EXIF rotation
+    upright: bool = False  # apply EXIF rotation. Annotations are taken to be upright, unless their size says otherwise
     longest_side: int | None = None  # shrink larger pictures
     trim_bottom: int = 0  # cut off this many rows
 

@@ -1,4 +1,4 @@
-"""Class folders and a split rule. For a user's own photos: `read({"images": folder}, Options())`.
+"""Class folders and a split rule.
 
 Without a rule, the folders train, val and test are the splits if there are no others. Otherwise all is `train`.
 """

@@ -1,6 +1,6 @@
 """PASCAL VOC (Everingham et al., 2010), SBD's masks (Hariharan et al., 2011), and any folder in VOC's layout.
 
-Every part but `sbd` is such a folder, and they are read as one. For a user's own: `read({"voc": folder}, Options())`.
+Every part but `sbd` is such a folder, and they are read as one.
 """
 
 from collections import defaultdict
