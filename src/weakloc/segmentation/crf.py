@@ -25,9 +25,9 @@ def dense_crf(
         options = CrfOptions.parse((options.settings() if options else {}) | settings)
         image, probabilities = np.asarray(image), np.asarray(probabilities)
         _check_layout(image, probabilities)
-        flat = np.require(probabilities, np.float32, "CAW").reshape(len(probabilities), -1)
+        flat = np.require(probabilities, np.float32, ["C", "A", "W"]).reshape(len(probabilities), -1)
         _check_values(flat)
-    return infer(np.require(image, requirements="CW"), flat, options).reshape(probabilities.shape)
+    return infer(np.require(image, requirements=["C", "W"]), flat, options).reshape(probabilities.shape)
 
 
 def _check_layout(image: np.ndarray, probabilities: np.ndarray) -> None:

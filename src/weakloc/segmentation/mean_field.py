@@ -16,7 +16,7 @@ from weakloc.segmentation.lattice import Lattice, rows_of_lanes
 FLOOR = 1e-5  # SEC's, on the probabilities
 # A class has lost if at no vertex it has this share of what the best class has there. If its area has halved since
 # the start, the second share is enough. Both are for weights that sum to 10 or less, and fall with larger ones.
-LOST, LOSING = 0.001, 0.1
+LOST, LOSING = 0.001, 0.5
 FAINT = 2e-3  # a block of q is not splatted if it would add less than this to any message
 STEEP = 50  # 2^STEEP and 2^-STEEP, times any probability, are far from overflow and from slow subnormal numbers
 CHUNK = 256  # pixels that go through each stage together, so that their q stays in the first-level cache

@@ -13,7 +13,7 @@ from weakloc.plan.datasets import VARIABLE
 GZIP = b"\x1f\x8b"
 # The offset and the bytes that tell the other kinds of archive.
 CONTAINERS = {"a zip file": (0, b"PK"), "bzip2": (0, b"BZh"), "xz": (0, b"\xfd7zXZ"), "a plain tar": (257, b"ustar")}
-PACK = "Pack the folder results with: tar czf results.tgz results"
+PACK = "Run `tar czf results.tgz results` beside the folder results"
 
 
 def check(path: Path, datasets: Path | None = None) -> Report:
