@@ -9,7 +9,7 @@ import pytest
 
 from tests.test_readers import JPEG, SHIPPED, write
 from weakloc.data import inventory
-from weakloc.data.demo import voc
+from weakloc.data.demo import formats, voc
 from weakloc.data.packed import Pack
 from weakloc.errors import Unavailable, WeaklocError
 from weakloc.plan import contents
@@ -210,3 +210,19 @@ def test_the_paper_scale_refuses_the_samples_before_anything_is_hashed(sampled, 
         plan(name)
     assert not isinstance(raised.value, Unavailable)
     assert list(Path().iterdir()) == []
+
+
+def test_an_empty_list_is_named(mine):
+    write({VOC / "ImageSets/Segmentation/val.txt": ""})
+    with pytest.raises(WeaklocError, match=r"empty lists:\n.*Segmentation/val\.txt"):
+        build("voc07", "small")
+
+
+def test_two_archives_that_unpack_to_one_folder_are_read_as_one(monkeypatch):
+    counts = {"VOCtrainval_06-Nov-2007.tar": {"train": 2, "val": 1}, "VOCtest_06-Nov-2007.tar": {"test": 3}}
+    for name, images in counts.items():
+        write([formats.archive(name, voc.files(voc.Options(year=2007, classes=2, segmented=1, **images)))], "mine")
+    monkeypatch.setenv("WEAKLOC_DATASETS", "mine")
+    pack = build("voc07", "paper", counts={"trainval": 3})
+    assert [pack.ids[row] for row in pack.split("test")] == ["000003", "000006", "000009"]
+    assert pack.has_boxes(np.arange(6)).all()

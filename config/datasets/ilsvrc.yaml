@@ -114,7 +114,7 @@ ilsvrc_test:
   parts:
     test:
       copies: [ILSVRC/Data/CLS-LOC/test, imagenet/test]
-      archive: {name: ILSVRC2012_img_test_v10102019.tar, by_hand: *site}
+      archive: {name: ILSVRC2012_img_test_v10102019.tar, by_hand: *site, gigabytes: 14}
     devkit:
       folder: ILSVRC2012_devkit_t12
       archive:

@@ -18,7 +18,8 @@ def describe(names: Sequence[str], scale: str) -> Iterator[str]:
     if scale not in SCALES:
         raise unknown("scale", scale, SCALES)
     config, identify = Config(layout.CONFIG), cache(checksum)
-    rows, advice = [("Name", "Train", "Test", "Archives", "State")], {}
+    rows = [("Name", "Train", "Test", "Archives", "State")]
+    advice: dict[str, str] = {}
     for name in names or sorted(config.datasets.files):
         dataset = config.dataset(name, scale)
         try:

@@ -121,7 +121,8 @@ def _write_shard(
                 remarks += [f"{ready.record.id}: {ready.remark}"] if ready.remark else []
             advance()
     if not problems:
-        arrays = _annotations(kept) | {"sizes": np.array(sizes, np.int32), "places": np.array(places, np.int64)}
+        arrays = _annotations(kept)
+        arrays["sizes"], arrays["places"] = np.array(sizes, np.int32), np.array(places, np.int64)
         storage.save(receipt, "pack", arrays, {"remarks": remarks})
     return problems
 

@@ -120,5 +120,5 @@ def _mapped(record: Record, matrix: np.ndarray, shift: np.ndarray | float = 0) -
     for box in record.boxes:
         x0, y0, x1, y1 = np.sort(np.reshape(box.corners, (2, 2)) @ matrix + shift, 0).ravel().tolist()
         boxes.append(replace(box, corners=(x0, y0, x1, y1)))
-    keypoints = tuple((which, *(point @ matrix + shift).tolist()) for which, *point in record.keypoints)
+    keypoints = tuple((which, x, y) for which, *point in record.keypoints for x, y in [point @ matrix + shift])
     return replace(record, boxes=tuple(boxes), keypoints=keypoints)

@@ -120,6 +120,7 @@ def _members(folders: Mapping[str, Path], options: Options) -> dict[str, list[st
     )
     paths = {split: _find(roots, f"ImageSets/{LISTS[split]}") for split in options.splits or LISTS}
     members = {split: _read_ids(path) for split, path in paths.items() if options.splits or path.exists()}
+    raise_all("empty lists", [str(paths[split]) for split in options.splits or () if not members[split]])
     segmented = {id_ for split, ids in members.items() if split.startswith("seg_") for id_ in ids}
     for split in options.last_ids.keys() & members.keys():
         members[split] = [id_ for id_ in members[split] if id_ <= options.last_ids[split] or id_ in segmented]
