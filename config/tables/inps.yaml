@@ -5,7 +5,7 @@ inps_accuracy:
   note: >-
     One run gives a method's rows: the high-level head alone, or with the mid-level head's logits added.
     Published numbers are SnapMix's, whose recipe the paper scale follows. None is from the InPS paper.
-  datasets: [cub]
+  datasets: [cub, cars, aircraft]
   metrics: [top1_cls, top5_cls]
   rows:
     - &plain {recipe: inps_448, method: cam, set: {options: &unmixed {probability: 0, partners: any}}}
