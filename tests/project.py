@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,10 +90,22 @@ class Project:
         with (self.root / "results" / scale / "tables" / name / "table.csv").open(encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file))
 
+    def add_workflow(self):
+        for name in ("workflow", "slurm"):
+            if not (self.root / name).exists():
+                shutil.copytree(ROOT / name, self.root / name, ignore=shutil.ignore_patterns("site.yaml"))
+
+    def run(self, recipe="cam", seed=0, **changes):
+        """The demo's planner, and the job that trains a recipe, with its inputs made."""
+        planner = Plan().planners["demo"]
+        job = planner.run(planner.config.recipe(recipe, "demo", changes), seed)
+        for path in job.inputs:
+            make(planner, planner.jobs[path])
+        return planner, job
+
     def command(self, *arguments, check=True, **variables):
         """Run snakemake, dvc or weakloc as a user would."""
-        if not (self.root / "workflow").exists():
-            shutil.copytree(ROOT / "workflow", self.root / "workflow")
+        self.add_workflow()
         done = subprocess.run(
             arguments,
             cwd=self.root,
@@ -107,6 +120,14 @@ class Project:
 
 def environment(**variables):
     return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | variables
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
 
 
 def make(planner, job):

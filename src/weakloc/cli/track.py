@@ -11,6 +11,4 @@ def track(
     """Add new results to DVC, ready for `git commit` and `dvc push`."""
     from weakloc.housekeeping import track
 
-    paths = track.untracked(datasets)
-    track.track(paths)
-    print(f"DVC tracks {len(paths)} new or changed results.")
+    track.track(track.shareable(datasets))

@@ -64,7 +64,7 @@ class Costs:
             return None
         seen = self.images(job) * recipe.train.epochs
         if speeds := self._measured.get((recipe.method, recipe.backbone, recipe.size)):
-            return Cost(seen / statistics.median(speeds), "measured in finished runs")
+            return Cost(seen / statistics.median(speeds), "measured throughput of like runs")
         if speed := recipe.resources.images_per_second:
             return Cost(seen / speed, "the recipe's images_per_second")
         return self._calculated(recipe, recipe.size, seen, 3)  # the backward pass costs twice the forward one

@@ -11,14 +11,17 @@ from weakloc.plan import layout
 AT_ONCE = 200  # paths on one command line
 
 
-def untracked(datasets: bool) -> list[Path]:
-    """What is new or changed. A real dataset is licensed: unless `datasets`, only its checksums are shared."""
+def shareable(datasets: bool) -> list[Path]:
+    """New results, and all that have a fixed path and so may have changed.
+
+    A real dataset is licensed: unless `datasets`, only the record of its checksums is shared.
+    """
     finished = [path for path in named() if path.is_file() or (path / "model.safetensors").exists()]
+    new = [path for path in finished if not pointer(path).exists() or _written(path) > _written(pointer(path))]
     packs = [stamp.parent for stamp in matching(layout.DATA, "[!.]*/id-*")]
     shared = [pack for pack in packs if datasets or pack.parent.name == "demo" or pointer(pack).exists()]
     tables = [stamp.parent for stamp in matching(layout.RESULTS, "tables/*/id-*")]
-    found = [*finished, *shared, *matching(layout.DATA, "*.json"), *tables, *matching(layout.RESULTS, "figures/")]
-    return [path for path in found if not pointer(path).exists() or _written(path) > _written(pointer(path))]
+    return [*new, *shared, *matching(layout.DATA, "*.json"), *tables, *matching(layout.RESULTS, "figures/")]
 
 
 def track(paths: list[Path]) -> None:
