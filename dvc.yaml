@@ -15,7 +15,17 @@ stages:
     cmd: echo 'Name a table (dvc repro small@leaderboard) or a scale (dvc repro small).' && exit 1
     always_changed: true
   demo:
-    foreach: [leaderboard]
+    foreach: &every_table
+      - leaderboard
+      - segmentation
+      - pal_2
+      - trt_1
+      - trt_2
+      - trt_3
+      - trt_ablation
+      - inps_accuracy
+      - inps_localization
+      - inps_ablation
     do:
       cmd:
         - snakemake demo_${item}
@@ -26,7 +36,16 @@ stages:
       plots:
         - results/demo/curves/${item}.csv: {cache: false, persist: true, x: threshold, y: box_accuracy}
   small:
-    foreach: [leaderboard]
+    foreach:
+      - leaderboard
+      - segmentation
+      - pal_2
+      - trt_1
+      - trt_2
+      - trt_ablation
+      - inps_accuracy
+      - inps_localization
+      - inps_ablation
     do:
       cmd:
         - snakemake small_${item}
@@ -37,7 +56,7 @@ stages:
       plots:
         - results/small/curves/${item}.csv: {cache: false, persist: true, x: threshold, y: box_accuracy}
   paper:
-    foreach: [leaderboard]
+    foreach: *every_table
     do:
       cmd:
         - snakemake paper_${item}

@@ -20,6 +20,10 @@ cam:
     schedule: step
     drops: [15, 30, 45]
   when:
+    ilsvrc: &ten_epochs
+      train: {epochs: 10, drops: [3, 6, 9]}
+      resources: {gpus: 2}
+    openimages: *ten_epochs
     small: &light
       backbone: resnet18.a1_in1k
       options: {stride: 32}

@@ -1,3 +1,5 @@
+# All methods side by side, under one protocol for boxes and one for masks.
+
 leaderboard:
   title: All methods under one protocol
   headline: true
@@ -6,6 +8,36 @@ leaderboard:
   rows:
     - {recipe: centre}
     - {recipe: cam}
+    - {recipe: mixup}
+    - {recipe: cutout}
+    - {recipe: cutmix}
+    - {recipe: inps}
+    - {recipe: cam_vit, method: cam}
+    - {recipe: attention}
+    - {recipe: ts_cam_base}
+    - {recipe: trt}
+    - {recipe: sat}
+    - {recipe: weakloc}
   figures:
     leaderboard_maps: {kind: maps}
     leaderboard_thresholds: {kind: thresholds}
+  when:
+    paper: {datasets: [cub, ilsvrc, openimages]}
+
+segmentation:
+  title: All segmenters under one protocol
+  note: Masks are predicted without the images' labels, from one view at one size.
+  datasets: [voc12]
+  metrics: [miou, miou_no_crf]
+  scoring: [{protocol: voc}]
+  rows:
+    - {recipe: weakloc}
+  figures:
+    segmentation_masks: {kind: masks}
+  submissions:
+    - {dataset: voc12, split: seg_val, year: 2012, server_split: val}
+    - {dataset: voc12, images: voc12_test, split: seg_test, year: 2012, server_split: test}
+  when:
+    small:
+      datasets: [voc07_seg]
+      submissions: [{dataset: voc07_seg, split: seg_val, year: 2007, server_split: val}]

@@ -5,7 +5,6 @@ for target in PLAN.targets:
     rule:
         name:
             target
-        default_target: target == "demo"
         input:
             outputs_of(target),
         localrule: True

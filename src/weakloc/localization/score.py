@@ -30,7 +30,9 @@ def score(job: ScoreJob) -> None:
             scorer = replace(scorer, threshold=threshold)
             choice["threshold_from"] = f"{len(held_out['row'])} {header['images']['split']} images"
     outcomes, header = _outcomes(job.maps, scorer)
-    scores = Scores.of(outcomes, header | choice | {"scoring": job.scoring.model_dump(), "threshold": scorer.threshold})
+    header |= choice | {"scoring": job.scoring.model_dump(), "threshold": scorer.threshold}
+    classes = Pack(Images.parse(header["images"]).pack).classes if job.scoring.per_class and "iou" in outcomes else []
+    scores = Scores.of(outcomes, header, classes)
     scores.save(job.output)
     log.info("%s: %s", header["run"]["name"], scores.headline())
 

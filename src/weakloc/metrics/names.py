@@ -13,6 +13,7 @@ HEADINGS = {
     "max_box_acc": "MaxBoxAcc",
     "max_box_acc_v2": "MaxBoxAccV2",
     "pxap": "PxAP",
+    "corloc": "CorLoc",
     "miou": "mIoU",
     "miou_no_crf": "mIoU, no CRF",
     "miss_class": "Wrong class",
@@ -23,4 +24,5 @@ HEADINGS = {
 }
 # Appended to a metric, this asks for 100 minus it.
 ERROR = "_err"
+PER_CLASS = "/"  # between a metric and the name of a class
 METRICS = [*HEADINGS, *(name + ERROR for name in HEADINGS if name.endswith(("_cls", "_loc")))]

@@ -1,5 +1,6 @@
 """Stored scores: each image's outcome, and the metrics that follow from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from weakloc import storage
 from weakloc.metrics import summary
-from weakloc.metrics.names import ERROR
+from weakloc.metrics.names import ERROR, PER_CLASS
 from weakloc.metrics.summary import Estimate
 
 REPLICATES = "replicates/"
@@ -20,8 +21,8 @@ class Scores:
     header: storage.Header
 
     @classmethod
-    def of(cls, outcomes: storage.Arrays, header: storage.Header) -> "Scores":
-        return cls(outcomes, summary.estimates(outcomes), header)
+    def of(cls, outcomes: storage.Arrays, header: storage.Header, classes: Sequence[str] = ()) -> "Scores":
+        return cls(outcomes, summary.estimates(outcomes, classes), header)
 
     def save(self, path: Path) -> None:
         replicates = {REPLICATES + name: estimate.replicates for name, estimate in self.estimates.items()}
@@ -39,13 +40,26 @@ class Scores:
     def __len__(self) -> int:
         return len(self.outcomes["non_finite"])
 
+    @property
+    def by_class(self) -> dict[str, int]:
+        """The metrics of single classes, each with its number of images."""
+        names = [name for name in self.estimates if PER_CLASS in name]
+        counts = np.unique(self.outcomes["label"], return_counts=True)[1].tolist() if names else []
+        return dict(zip(names, counts, strict=True))
+
+    def count(self, metric: str) -> int:
+        return self.by_class.get(metric, len(self))
+
     def estimate(self, metric: str) -> Estimate | None:
         """None where the method or the data does not allow the metric."""
+        if metric in self.estimates:
+            return self.estimates[metric]
         found = self.estimates.get(metric.removesuffix(ERROR))
-        return Estimate(100 - found.value, 100 - found.replicates) if found and metric.endswith(ERROR) else found
+        return Estimate(100 - found.value, 100 - found.replicates) if found else None
 
     def headline(self) -> str:
-        return ", ".join(f"{name} {e.value:.1f}" for name, e in self.estimates.items() if not name.startswith("miss"))
+        main = (name for name in self.estimates if not name.startswith("miss") and PER_CLASS not in name)
+        return ", ".join(f"{name} {self.estimates[name].value:.1f}" for name in main)
 
     def box_accuracy(self) -> np.ndarray:
         """At each threshold, the percentage of images whose largest box has IoU >= 0.5."""

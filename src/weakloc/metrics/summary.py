@@ -4,7 +4,7 @@ Each metric is written once, as a function of a weight per image. Weights of 1 g
 counts of a resampling give a replicate.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from weakloc.errors import WeaklocError
 from weakloc.metrics import pixels
 from weakloc.metrics.boxes import BoxKind
+from weakloc.metrics.names import PER_CLASS
 from weakloc.metrics.protocols import IOU_LEVELS, THRESHOLDS, cut_at
 from weakloc.storage import Arrays
 
@@ -48,21 +49,25 @@ def best_threshold(curve: np.ndarray) -> float:
     return float(THRESHOLDS[best[len(best) // 2]])
 
 
-def estimates(outcomes: Arrays) -> dict[str, Estimate]:
-    """Every metric that the outcomes allow.
+def estimates(outcomes: Arrays, classes: Sequence[str] = ()) -> dict[str, Estimate]:
+    """Every metric that the outcomes allow; with the names of the classes, CorLoc too.
 
     The resamplings depend only on the number of images, so replicates of two methods are paired.
     """
-    images = len(next(iter(outcomes.values())))
+    # An image has an outcome for each of its classes, and they are drawn together.
+    count = len(next(iter(outcomes.values())))
+    image_of = np.unique(outcomes.get("position", np.arange(count)), return_inverse=True)[1]
+    images = image_of.max() + 1
     statistics = {name: _share(hits) for name, hits in _hits(outcomes)} | dict(_pooled(outcomes))
+    statistics |= dict(_corloc(outcomes, classes)) if classes else {}
     generator = np.random.default_rng(0)
     parts: dict[str, list[np.ndarray]] = {name: [] for name in statistics}
     for _ in range(10):
         draws = generator.integers(images, size=(REPLICATES // 10, images))
-        weights = np.stack([np.bincount(draw, minlength=images) for draw in draws]).astype(np.float32)
+        weights = np.stack([np.bincount(draw, minlength=images)[image_of] for draw in draws]).astype(np.float32)
         for name, statistic in statistics.items():
             parts[name].append(100 * statistic(weights))
-    everything = np.ones((1, images), np.float32)
+    everything = np.ones((1, count), np.float32)
     return {
         name: Estimate(100 * statistic(everything).item(), np.concatenate(parts[name]))
         for name, statistic in statistics.items()
@@ -100,6 +105,26 @@ def _pooled(outcomes: Arrays) -> Iterator[tuple[str, Statistic]]:
             yield name, _mean_iou(outcomes[key])
 
 
+def _corloc(outcomes: Arrays, classes: Sequence[str]) -> Iterator[tuple[str, Statistic]]:
+    """For a class, the share of its images whose box has IoU >= 0.5; and the plain mean over the classes."""
+    labels = np.unique(outcomes["label"])
+    member = outcomes["label"][:, None] == labels
+    hits = member & (outcomes["iou"] >= 0.5)[:, None]
+
+    def mean_over(columns: slice) -> Statistic:
+        def statistic(weights: np.ndarray) -> np.ndarray:
+            found, drawn = (_total(weights, counts[:, columns], np.float64) for counts in (hits, member))
+            # A resampling may miss a rare class, which then keeps its value.
+            usual = np.broadcast_to(hits[:, columns].sum(0) / member[:, columns].sum(0), found.shape)
+            return np.divide(found, drawn, out=usual.copy(), where=drawn > 0).mean(1)
+
+        return statistic
+
+    for at, label in enumerate(labels):
+        yield f"corloc{PER_CLASS}{classes[label]}", mean_over(slice(at, at + 1))
+    yield "corloc", mean_over(slice(None))
+
+
 def _mean_iou(overlaps: np.ndarray) -> Statistic:
     """Pooled over images, then averaged over the classes that have a union. `overlaps` is images x 2 x classes."""
     if not overlaps[:, UNION].any():
@@ -117,7 +142,7 @@ def _share(hits: np.ndarray) -> Statistic:
     """The weighted share of hits; with a column per threshold, at the best one."""
     columns = hits.reshape(len(hits), -1)
     # float32 is exact for counts below 2**24
-    return lambda weights: _total(weights, columns, np.float32).max(1).astype(np.float64) / len(hits)
+    return lambda weights: _total(weights, columns, np.float32).max(1) / weights.sum(1, np.float64)
 
 
 def _total(weights: np.ndarray, counts: np.ndarray, precision: type[np.floating]) -> np.ndarray:

@@ -136,6 +136,7 @@ class Config:
                     FIGURES.options(figure.kind).parse(figure.options)
             for submission in table.submissions:
                 self.datasets.place(submission.dataset)
+                self.datasets.place(submission.images or submission.dataset)
             return table
 
     def tables_at(self, scale: Scale) -> dict[str, Table]:
@@ -158,7 +159,9 @@ class Config:
         """Validate every entry at every scale, whether or not a target uses it."""
         for scale in SCALES:
             for name in self.datasets.files:
-                self.dataset(name, scale)
+                if shared := (dataset := self.dataset(name, scale)).shares:
+                    with within(self.datasets.place(name)):
+                        dataset.check_shared(self.dataset(shared, scale))
             for name, tree in self.recipes.trees.items():
                 for dataset in {None, *self.datasets.files.keys() & dict(tree.get("when") or {})}:
                     self.recipe(name, scale, {"dataset": dataset} if dataset else None)

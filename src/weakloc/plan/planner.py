@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from weakloc.plan.identity import digest
 from weakloc.plan.jobs import FigureJob, LeftOut, MapsJob, TableJob, TableRow, TrainJob
 from weakloc.plan.plugins import FIGURES, package_code
 from weakloc.plan.runs import RunPlanner
-from weakloc.plan.schema import Recipe, Row, Scoring, Table
+from weakloc.plan.schema import Recipe, Row, Scoring, Submission, Table
 
 
 class Planner(RunPlanner):
@@ -22,18 +23,20 @@ class Planner(RunPlanner):
         self.tables = config.tables_at(scale)
         self._rows: dict[str, list[TableRow]] = {}
         self._left_out: dict[str, list[LeftOut]] = defaultdict(list)
+        self._archives: dict[str, list[Path]] = defaultdict(list)
 
     def table(self, name: str) -> TableJob:
         table, rows, left_out = self.tables[name], self.rows(name), self.left_out(name)
         # Only the full datasets and the papers' recipes compare with published numbers.
         published = [number for number in self.config.published if number.table == name and self.scale == "paper"]
         missing = list(dict.fromkeys(row.data for row in left_out))
-        archives = list(dict.fromkeys(path for row in rows for path in self._archives(table, row)))
+        archives = list(dict.fromkeys(self._archives[name]))
         parts = [part.settings() for part in (table, *rows, *published)]
         return self._add(
             TableJob(
                 output=layout.stamp(
-                    self.results / "tables" / name, digest(parts, missing, package_code("weakloc.report"))
+                    self.results / "tables" / name,
+                    digest(parts, missing, list(map(str, archives)), package_code("weakloc.report")),
                 ),
                 inputs=list(dict.fromkeys(path for row in rows for path in (*row.scores, *archives))),
                 name=name,
@@ -82,19 +85,12 @@ class Planner(RunPlanner):
                     if self.scale not in row.scales or dataset not in (row.datasets or table.datasets):
                         continue
                     recipe = self.config.recipe(row.recipe, self.scale, {"dataset": dataset, **row.set})
-                    try:
+                    with self._or_left_out(name, row.method or recipe.method, row.variant, recipe.dataset):
                         rows += [self._row(row, recipe, scoring) for scoring in row.scoring or table.scoring]
-                    except Unavailable as advice:
-                        title = self.config.dataset(recipe.dataset, self.scale).title
-                        self._left_out[name].append(
-                            LeftOut(
-                                method=row.method or recipe.method,
-                                variant=row.variant,
-                                dataset=recipe.dataset,
-                                data=title,
-                                advice=str(advice),
-                            )
-                        )
+                for made, wanted in product(rows, table.submissions):
+                    if made.masks and made.dataset == wanted.dataset:
+                        with self._or_left_out(name, made.method, made.variant, wanted.images or wanted.dataset):
+                            self._archives[name].append(self._archive(made, wanted))
                 keys = [row.key for row in rows]
                 if twice := next((key for key in keys if keys.count(key) > 1), None):
                     raise WeaklocError(f"two rows are both {twice}. Give one of them another `variant`")
@@ -106,14 +102,24 @@ class Planner(RunPlanner):
         self.rows(name)
         return self._left_out[name]
 
-    def _archives(self, table: Table, row: TableRow) -> Iterator[Path]:
+    def _archive(self, row: TableRow, wanted: Submission) -> Path:
         """Of the first seed only: the server limits submissions."""
-        for wanted in (wanted for wanted in table.submissions if row.masks and wanted.dataset == row.dataset):
-            run, scored = self.jobs[row.checkpoints[0]], self.jobs[row.maps[0]]
-            assert isinstance(run, TrainJob)
-            assert isinstance(scored, MapsJob)
-            segments = self.maps(run, row.images.model_copy(update={"split": wanted.split}), scored.options, True)
-            yield self.submission(run, self.masks(run, segments, row.scoring), wanted).output
+        run, scored = self.jobs[row.checkpoints[0]], self.jobs[row.maps[0]]
+        assert isinstance(run, TrainJob)
+        assert isinstance(scored, MapsJob)
+        images = self.images(wanted.images or wanted.dataset, "test").model_copy(update={"split": wanted.split})
+        segments = self.maps(run, images, scored.options, segments=True)
+        return self.submission(run, self.masks(run, segments, row.scoring), wanted).output
+
+    @contextmanager
+    def _or_left_out(self, table: str, method: str, variant: str, dataset: str) -> Iterator[None]:
+        try:
+            yield
+        except Unavailable as advice:
+            title = self.config.dataset(dataset, self.scale).title
+            self._left_out[table].append(
+                LeftOut(method=method, variant=variant, dataset=dataset, data=title, advice=str(advice))
+            )
 
     def _row(self, row: Row, recipe: Recipe, scoring: Scoring) -> TableRow:
         runs = [self.run(recipe, seed) for seed in (self.config.settings.seeds if recipe.is_seeded else [0])]

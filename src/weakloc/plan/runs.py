@@ -1,6 +1,7 @@
 """From a recipe to its jobs: the run, its maps or masks, and their scores."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,10 +31,13 @@ class RunPlanner:
         self.results = layout.RESULTS / scale
         self.jobs: dict[Path, Job] = {}
         self._packs: dict[str, PackJob] = {}
+        self._checksum = cache(checksum)  # datasets have folders in common
 
     def pack(self, name: str) -> PackJob:
         if name not in self._packs:
-            self._packs[name], suppliers = plan_pack(name, self.config.dataset(name, self.scale), self.scale)
+            self._packs[name], suppliers = plan_pack(
+                name, self.config.dataset(name, self.scale), self.scale, self._checksum
+            )
             for job in (*suppliers, self._packs[name]):
                 self._add(job)
         return self._packs[name]

@@ -142,6 +142,7 @@ class Scoring(Strict):
     threshold: Annotated[float, Field(ge=0, lt=1)] | None = None  # chosen on held-out images, unless given
     frame: Side = 224
     split: str | None = None  # the dataset's test split, unless given
+    per_class: bool = False  # also CorLoc, for each class and as their mean
     crf: CrfOptions = CrfOptions()  # for `voc`
 
     @property
@@ -175,6 +176,7 @@ class Submission(Strict):
     """An archive for the VOC server, from each row on this dataset that has masks."""
 
     dataset: Name
+    images: Name | None = None  # another dataset with the same classes, such as an unlabelled test set
     split: str
     year: Literal[2007, 2012]
     server_split: Literal["val", "test"]
@@ -191,6 +193,13 @@ class Table(Strict):
     rows: list[Row] = Field(min_length=1)
     figures: dict[Name, Figure] = {}
     submissions: list[Submission] = []
+
+    @model_validator(mode="after")
+    def _corloc_is_scored(self) -> Self:
+        scorings = [scoring for row in self.rows for scoring in row.scoring or self.scoring]
+        if "corloc" in self.metrics and not all(scoring.per_class for scoring in scorings):
+            raise ValueError("the metric corloc needs `per_class: true` in every `scoring`")
+        return self
 
 
 class Published(Strict):

@@ -25,7 +25,7 @@ class Plan:
             headline = [name for name in tables if planner.tables[name].headline or scale != "demo"]
             for target, jobs, names in (
                 (scale, _tables, headline),
-                ("all" if scale == "paper" else f"{scale}_all", _tables, tables),
+                ("all" if scale == "paper" else f"{scale}_all", _everything, tables),
                 (f"{scale}_figures", _figures, tables),
             ):
                 self._name(target, partial(jobs, planner, names))
@@ -102,6 +102,13 @@ def _tables(planner: Planner, names: Iterable[str]) -> list[Job]:
     return [*(planner.table(name) for name in names if planner.rows(name)), *_figures(planner, names)]
 
 
+def _everything(planner: Planner, names: Iterable[str]) -> list[Job]:
+    """With every generated dataset, so that the demo runs each reader."""
+    config = planner.config
+    generated = [name for name in config.datasets.files if config.dataset(name, planner.scale).generate is not None]
+    return [*_tables(planner, names), *map(planner.pack, generated)]
+
+
 def _whole_table(planner: Planner, name: str) -> list[Job]:
     if advice := _advice(planner, [name]):
         raise Unavailable(f"{advice}\n`snakemake all` builds every row whose data can be had")
@@ -113,7 +120,7 @@ def _advice(planner: Planner, names: Iterable[str]) -> str:
     for name in names:
         for row in planner.left_out(name):
             needed_by.setdefault(row.advice, {})[name] = None
-    return "\n".join(f"Rows of {', '.join(tables)} cannot be built: {advice}" for advice, tables in needed_by.items())
+    return "\n".join(f"Needed by {', '.join(tables)}: {advice}" for advice, tables in needed_by.items())
 
 
 def _figures(planner: Planner, names: Iterable[str]) -> list[Job]:

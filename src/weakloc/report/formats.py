@@ -4,7 +4,7 @@ import csv
 import io
 from dataclasses import astuple, fields
 
-from weakloc.metrics.names import ERROR, HEADINGS
+from weakloc.metrics.names import ERROR, HEADINGS, PER_CLASS
 from weakloc.plan.jobs import TableJob
 from weakloc.report import escape
 from weakloc.report.number import ON_SCORED_SPLIT, Number
@@ -70,15 +70,20 @@ def as_latex(job: TableJob, numbers: list[Number]) -> str:
 
 
 def heading(metric: str) -> str:
+    if PER_CLASS in metric:
+        return metric.partition(PER_CLASS)[2]
     return HEADINGS[metric.removesuffix(ERROR)] + (" error" if metric.endswith(ERROR) else "")
 
 
 def _arranged(job: TableJob, numbers: list[Number]) -> tuple[list[list[str]], int, list[str]]:
     """The cells under their headings, how many columns are labels, and the notes."""
     lines: dict[tuple[str, ...], dict[str, Number]] = {}
-    for number in numbers:
-        key = tuple(str(getattr(number, label) or "") for label in LABELS)
+    key: tuple[str, ...] = ()
+    for number in reversed(numbers):  # a class has its own n, and joins the line of the mean that follows it
+        if PER_CLASS not in number.metric:
+            key = tuple(str(getattr(number, label) or "") for label in LABELS)
         lines.setdefault(key, {})[number.metric] = number
+    lines = dict(reversed(lines.items()))
     # A label that all lines share is said once, in the notes.
     values = {label: {key[at] for key in lines} for at, label in enumerate(LABELS)}
     shown = [at for at, label in enumerate(LABELS) if len(values[label]) > 1 or label == "method"]
@@ -88,14 +93,15 @@ def _arranged(job: TableJob, numbers: list[Number]) -> tuple[list[list[str]], in
         if len(found) == 1 and min(found) and label != "method"
     ]
 
-    metrics = [metric for metric in job.metrics if any(metric in line for line in lines.values())]
+    present = dict.fromkeys(number.metric for number in numbers)
+    metrics = sorted(present, key=lambda metric: job.metrics.index(metric.partition(PER_CLASS)[0]))
     thresholds = {key: _operating_threshold(line) for key, line in lines.items()}
     grid = [[list(LABELS.values())[at] for at in shown] + [heading(metric) for metric in metrics]]
     grid += [[key[at] for at in shown] + [_cell(line.get(metric)) for metric in metrics] for key, line in lines.items()]
     if any(thresholds.values()):
         for cells, threshold in zip(grid, ["Threshold", *thresholds.values()], strict=True):
             cells.append(threshold or "-")
-    missing = [f"The rows on {title} are left out: that data must be supplied by hand." for title in job.missing]
+    missing = [f"What needs {title} is left out: that data must be supplied by hand." for title in job.missing]
     notes = [SCALE_NOTES[job.scale], *missing, "; ".join(shared) + "." * bool(shared), *_notes(numbers), job.note]
     notes += [f"For the VOC server: {path.as_posix()}" for path in job.archives]
     return grid, len(shown), list(filter(None, notes))
@@ -111,6 +117,8 @@ def _cell(number: Number | None) -> str:
         return "-"
     if number.origin == "quoted":
         return f"{number.value:g} (quoted)"
+    if PER_CLASS in number.metric:
+        return f"{number.value:.1f}"  # its interval is in the CSV
     spread = "" if number.spread is None else f" ± {number.spread:.1f}"
     published = "" if number.published is None else f", published {number.published:g}"
     return f"{number.value:.1f}{spread} ({number.low:.1f} to {number.high:.1f}){published}"
@@ -121,7 +129,7 @@ def _notes(numbers: list[Number]) -> list[str]:
     if seeds := {number.seeds for number in numbers if number.spread is not None}:
         notes.append(f"± is the standard deviation over {' or '.join(map(str, seeds))} seeds.")
     origins: dict[str, dict[str, None]] = {}
-    for number in (number for number in numbers if number.threshold_from):
+    for number in (number for number in numbers if number.threshold_from and PER_CLASS not in number.metric):
         origins.setdefault(number.threshold_from, {})[heading(number.metric)] = None
     for origin, headings in origins.items():
         how = origin if origin in ("fixed", ON_SCORED_SPLIT) else f"chosen on {origin}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from weakloc.atomic import write_text
 from weakloc.metrics import summary
-from weakloc.metrics.names import ERROR
+from weakloc.metrics.names import ERROR, PER_CLASS
 from weakloc.metrics.protocols import THRESHOLDS
 from weakloc.metrics.scores import Scores
 from weakloc.plan import layout
@@ -49,7 +49,7 @@ def build(job: TableJob) -> None:
 def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Number]:
     runs = [scores.header["run"] for scores in seeds]
     published = {_key(number): number for number in job.published}
-    for metric in job.metrics:
+    for metric in _with_classes(job.metrics, seeds[0]):
         estimates = [estimate for scores in seeds if (estimate := scores.estimate(metric))]
         if not estimates:
             continue
@@ -67,7 +67,7 @@ def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Num
             value=statistics.fmean(values),
             low=low,
             high=high,
-            n=len(seeds[0]),
+            n=seeds[0].count(metric),
             supervision=row.supervision,
             run=" ".join(run["name"] for run in runs),
             train_seconds=statistics.fmean(run["train_seconds"] for run in runs),
@@ -86,13 +86,21 @@ def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Num
         yield number
 
 
+def _with_classes(metrics: list[str], scores: Scores) -> list[str]:
+    return [
+        name
+        for metric in metrics
+        for name in (*(name for name in scores.by_class if name.startswith(metric + PER_CLASS)), metric)
+    ]
+
+
 def _threshold(metric: str, seeds: list[Scores]) -> dict[str, Any]:
     if metric == "max_box_acc":
         best = [summary.best_threshold(scores.box_accuracy()) for scores in seeds]
         return {"threshold": statistics.fmean(best), "threshold_from": ON_SCORED_SPLIT}
     if metric == "max_box_acc_v2":  # it has one for each IoU level
         return {"threshold_from": ON_SCORED_SPLIT}
-    if metric.removesuffix(ERROR).endswith("_loc") or metric.startswith("miss_"):
+    if metric.removesuffix(ERROR).endswith("_loc") or metric.startswith(("miss_", "corloc")):
         used = statistics.fmean(scores.header["threshold"] for scores in seeds)
         return {"threshold": used, "threshold_from": seeds[0].header["threshold_from"]}
     return {}
