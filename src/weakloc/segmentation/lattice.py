@@ -158,8 +158,8 @@ def _simplices(
             rank[at] = corners - rank[at] - wrap * corners
             elevated[at] = offsets[axis, at] - np.float32(wrap)
         for at in range(size):
-            corner = np.uint32(rank[at])
-            keys[corner, at], shares[corner, at] = step, elevated[at]
+            place = np.uint32(rank[at])
+            keys[place, at], shares[place, at] = step, elevated[at]
 
     # Each vertex is one step from the last, and the weights are the gaps between the ordered offsets.
     for at in range(size):

@@ -162,7 +162,8 @@ def _sweep(
         for at in range(size):
             store(sums, at, repeat(0))
         for block in range(blocks):
-            row, places = q[block], to_fixed_tuple(starts[block], LANES)
+            row = q[block]
+            places = to_fixed_tuple(starts[block], LANES)  # type: ignore[call-arg, var-annotated]
             for at in range(size):
                 value = gather(planes, places, start + at)
                 if not first:
