@@ -20,7 +20,7 @@ def locate(
     copy_images: Annotated[
         bool, typer.Option("--copy-images", help="Add the photos, to make a whole dataset.")
     ] = False,
-    labels: Annotated[Path | None, typer.Option(help="The photos' labels, unless IMAGES comes with them.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="A file of the photos' labels, or the class of them all.")] = None,
     no_labels: Annotated[
         bool, typer.Option("--no-labels", help="Predict the labels even where they are known.")
     ] = False,

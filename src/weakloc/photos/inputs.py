@@ -18,7 +18,8 @@ from weakloc.errors import WeaklocError, unknown
 log = logging.getLogger(__name__)
 PathLike = str | os.PathLike[str]
 Source = PathLike | Image.Image | np.ndarray
-# A file or folder of labels; or for each photo its label, its labels or None; or False to predict them all.
+# A file or folder of labels; one class for all; for each photo its label, its labels or None; or whether to use those
+# that come with the photos.
 Labels = PathLike | Sequence[str | Iterable[str] | None] | bool
 
 
@@ -50,6 +51,8 @@ def gather(sources: Source | Iterable[Source], classes: list[str], labels: Label
     inputs = [one if one.name else replace(one, name=_name(one.source, top)) for one in inputs]
     if isinstance(labels, bool):
         return inputs
+    if isinstance(labels, str | os.PathLike) and folded(os.fspath(labels)) in index:
+        labels = [os.fspath(labels)] * len(inputs)
     if isinstance(labels, str | os.PathLike):
         files = list(dict.fromkeys(one.source for one in inputs if isinstance(one.source, Path)))
         collection = layouts.read(Path(labels), files)
@@ -89,7 +92,7 @@ def _labelled(inputs: list[Input], known: Collection | None, index: dict[str, in
     if known is None:
         return inputs
     strange = [name for name in known.classes if folded(name) not in index]
-    if strange == known.classes:
+    if strange and strange == known.classes:
         raise WeaklocError(
             f"{known.origin}: none of its classes ({', '.join(strange[:5])}) is one of the model's "
             f"({', '.join(list(index)[:5])}). To predict the labels instead of reading them, use --no-labels"

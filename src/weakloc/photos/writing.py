@@ -96,7 +96,7 @@ def write(model: Model, inputs: Sequence[Input], out: Path, request: Request, ov
     inputs = list({one.source: one for one in inputs}.values())
     stems = _stems([one.name for one in inputs])
     _check_free(out, request.names(stems), inputs, overwrite)
-    _make_folder(out)
+    _claim(out)
     staging = out / STAGING
     with held(staging):
         journal, run = Journal(staging / JOURNAL), [fingerprint(model.path), vars(request)]
@@ -127,8 +127,11 @@ def write(model: Model, inputs: Sequence[Input], out: Path, request: Request, ov
         names = list(request.names(entry.stem for entry in journal))
         _check_free(out, names, inputs, overwrite)
         journal.path.unlink()
+        for top in {name.partition("/")[0] for name in names if "/" in name}:
+            # In a folder of our own, the copies and their annotations are a dataset that `fit` may be given.
+            if top in ("masks", "overlays") or not (out / OUTPUT_MARK).exists():
+                _claim(out / top)
         for name in names:
-            _make_folder(out / name.partition("/")[0] if "/" in name else out)
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(staging / name, out / name)
         shutil.rmtree(staging)
@@ -184,10 +187,12 @@ def _check_free(out: Path, names: Iterable[str], inputs: Sequence[Input], overwr
     )
 
 
-def _make_folder(folder: Path) -> None:
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        (folder / OUTPUT_MARK).touch()
+def _claim(folder: Path) -> None:
+    """Mark a folder as ours, unless it already holds something."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with os.scandir(folder) as entries:
+        if next(entries, None) is None:
+            (folder / OUTPUT_MARK).touch()
 
 
 def _put(path: Path, pieces: Iterable[bytes]) -> None:

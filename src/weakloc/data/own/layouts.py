@@ -12,7 +12,8 @@ from weakloc.errors import WeaklocError
 from weakloc.export.boxes import FORMATS
 
 log = logging.getLogger(__name__)
-LABEL_FILES = (*sheet.SUFFIXES, ".json")
+SHEETS = (".csv", ".tsv")
+LABEL_FILES = (*SHEETS, ".txt", ".json")
 PREDICTIONS = {name for format_ in FORMATS.values() for name in format_.files}  # labels only if named as such
 LAYOUTS = "a folder with a subfolder of photos for each class, a CSV of labels, or a VOC or COCO dataset"
 
@@ -33,23 +34,28 @@ def read(path: Path, images: Path | Sequence[Path] | None = None) -> Collection:
         if loose := [photo.path for photo in by_folder if not photo.labels]:
             log.warning("Leaving out %d photos that are in no class's folder, such as %s", len(loose), loose[0])
         return Collection.of(f"the folders in {path}", (photo for photo in by_folder if photo.labels), path)
-    sheets = [file for file in files if file.parent == path and file.suffix.lower() in (".csv", ".tsv")]
-    if len(sheets) == 1:
-        return _from_file(sheets[0], images)
-    has = f"photos of just one class, {classes.pop()[0]}" if classes else "no labels" if by_folder else "no photos"
-    raise WeaklocError(f"{path} holds {has}. Expected {LAYOUTS}")
+    lists = [file for file in files if file.parent == path and (file.suffix.lower() in SHEETS or coco.is_coco(file))]
+    if len(lists) == 1:
+        return _from_file(lists[0], images)
+    if classes:
+        (name,) = classes.pop()
+        raise WeaklocError(f"{path} holds just one class, {name}. If the classes are inside it, give {path / name}")
+    raise WeaklocError(f"{path} holds no {'labels' if by_folder else 'photos'}. Expected {LAYOUTS}")
 
 
 def annotated(folder: Path, files: list[Path], images: Path | Sequence[Path] | None = None) -> Collection | None:
     """The labels from the annotation files among a folder's files, if it has any."""
     finder = _finder(folder, images)
-    if xml := voc.annotation_files(folder, files):
+    xml, photos = voc.annotation_files(folder, files), [file for file in files if is_image(file.name)]
+    # Boxes drawn on a few of the photos in class folders do not make these a VOC dataset.
+    sorted_in = {photo.labels for photo in in_class_folders(folder, photos)} - {()}
+    if xml and not (len(sorted_in) > 1 and 2 * len(xml) < len(photos) and voc.photo_folder(folder) == folder):
         return _collected(f"the VOC annotations in {common_folder(xml)}", list(voc.read(xml, finder)))
     near = [file for file in files if folder in file.parents[:2] and file.name not in PREDICTIONS]
     if documents := [file for file in near if coco.is_coco(file)]:
         entries = [photo for file in documents for photo in coco.read(file, finder)]
         return _collected(", ".join(map(str, documents)), entries)
-    sheets = [file for file in near if file.parent == folder and file.suffix.lower() in (".csv", ".tsv")]
+    sheets = [file for file in near if file.parent == folder and file.suffix.lower() in SHEETS]
     sheets = [file for file in sheets if folded(file.stem) == "labels"] or list(filter(sheet.has_label_column, sheets))
     if len(sheets) > 1:
         raise WeaklocError(f"{folder} holds several tables of labels. Name one: {', '.join(map(str, sheets))}")
@@ -73,7 +79,7 @@ def in_class_folders(folder: Path, files: Sequence[Path]) -> Iterator[Photo]:
 
 
 def _from_file(path: Path, images: Path | Sequence[Path] | None) -> Collection:
-    if path.suffix.lower() in sheet.SUFFIXES:
+    if path.suffix.lower() in (*SHEETS, ".txt"):
         return _collected(str(path), list(sheet.read(path, _finder(path.parent, images))))
     if path.suffix.lower() == ".json":
         around = path.parent.parent if folded(path.parent.name) == "annotations" else path.parent

@@ -14,7 +14,6 @@ from weakloc.data.own.collection import Corners, Photo, folded, split_named
 from weakloc.data.own.files import Finder
 from weakloc.errors import WeaklocError, within
 
-SUFFIXES = (".csv", ".tsv", ".txt")
 SEPARATORS = ",;\t|"
 HEADER_ROWS = 50  # the header is among this many first rows
 # Headings in order of preference, in lower case and without spaces or punctuation.
@@ -51,6 +50,8 @@ def read(path: Path, finder: Finder) -> Iterator[Photo]:
     text = read_text(path)
     with within(path):
         sheet = _sheet(text)
+        if text.count('"') % 2 and any("\n" in cell for _, cells in sheet.rows for cell in cells):
+            raise WeaklocError("a quotation mark is left open, so that several lines run together")
         labels = _labels(sheet)
     split = sheet.column(SPLIT)
     named = ([at for name in names if (at := sheet.column([name])) is not None] for names in CORNERS)
@@ -126,6 +127,10 @@ def _labels(sheet: Sheet) -> list[list[str]]:
         raise WeaklocError(f"line {long} has more cells than the header. Put text that holds a separator in quotes")
     if column is not None:
         return _separated([[cells[column]] for _, cells in sheet.rows], folded(sheet.header[column]) in SEVERAL_LABELS)
+    if not ticks and (
+        numbered := [at for at in others if _column([sheet.header[at].rstrip("0123456789")], LABEL) is not None]
+    ):
+        return _separated([[cells[at] for at in numbered] for _, cells in sheet.rows], plural=False)
     if ticks:
         return [[sheet.header[at] for at in others if folded(cells[at]) in YES] for _, cells in sheet.rows]
     raise WeaklocError(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from weakloc.data.names import is_image, read_names
 from weakloc.data.own.collection import Photo, folded, split_named
-from weakloc.data.own.files import Finder
+from weakloc.data.own.files import OUTPUT_MARK, Finder
 from weakloc.data.xmlfile import read_annotation
 from weakloc.errors import WeaklocError, within
 
@@ -23,6 +23,7 @@ def annotation_files(folder: Path, files: Sequence[Path]) -> list[Path]:
 def photo_folder(folder: Path) -> Path:
     """A VOC dataset's other pictures are masks."""
     found = [path for depth in range(3) for path in folder.glob(f"{'VOC*/' * depth}JPEGImages")]
+    found = [path for path in found if not (path / OUTPUT_MARK).exists()]
     return found[0] if len(found) == 1 else folder
 
 
