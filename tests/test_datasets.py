@@ -9,6 +9,7 @@ import pytest
 
 from tests.test_readers import JPEG, SHIPPED, write
 from weakloc.data import inventory
+from weakloc.data import pack as pack_module
 from weakloc.data.demo import formats, voc
 from weakloc.data.packed import Pack
 from weakloc.errors import Unavailable, WeaklocError
@@ -226,3 +227,24 @@ def test_two_archives_that_unpack_to_one_folder_are_read_as_one(monkeypatch):
     pack = build("voc07", "paper", counts={"trainval": 3})
     assert [pack.ids[row] for row in pack.split("test")] == ["000003", "000006", "000009"]
     assert pack.has_boxes(np.arange(6)).all()
+
+
+def test_an_interrupted_job_neither_unpacks_nor_packs_twice(monkeypatch):
+    def prepare(listing, record):
+        if len(seen) == 10 and first_try:
+            raise KeyboardInterrupt
+        seen.append(record.id)
+        return real(listing, record)
+
+    job, (generate,) = plan("scene15", "demo")
+    generate.run()
+    seen, real, first_try = [], pack_module.prepare, True
+    monkeypatch.setattr(pack_module, "prepare", prepare)
+    monkeypatch.setattr(pack_module, "SHARD_IMAGES", 8)
+    with pytest.raises(KeyboardInterrupt):
+        job.run()
+    assert not job.output.parent.exists()
+    generate.output.unlink()
+    seen, first_try = [], False
+    job.run()
+    assert seen == Pack(job.output.parent).ids[8:]

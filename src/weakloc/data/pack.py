@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 
 from weakloc import storage
 from weakloc.atomic import atomic_path, write_text
-from weakloc.data import sources
+from weakloc.data import index, sources
 from weakloc.data.packed import INDEX, SHARD
 from weakloc.data.prepare import prepare
 from weakloc.data.records import Listing, Record
@@ -59,7 +59,7 @@ def write_pack(listing: Listing, folder: Path, title: str, identity: str) -> Non
     records = listing.records
     if not records:
         raise WeaklocError(f"{title} has no images")
-    shards, problems, remarks = [], [], []
+    shards, problems = [], []
     with progress(label=f"Packing {title}", total=len(records)) as bar:
         for number, start in enumerate(range(0, len(records), SHARD_IMAGES)):
             share = records[start : start + SHARD_IMAGES]
@@ -73,20 +73,16 @@ def write_pack(listing: Listing, folder: Path, title: str, identity: str) -> Non
                 problems += _write_shard(listing, share, path, receipt, bar.update)
             shards.append(receipt)
     if not problems:
-        arrays = _joined(shards)
-        problems = _repeated(arrays["ids"], arrays.pop("id_hashes"))
-        remarks = [remark for receipt in shards for remark in storage.load_header(receipt, "pack")["remarks"]]
+        problems = [f"{id_} is listed {count} times" for id_, count in index.repeated_ids(shards).items()]
     if problems:
         shutil.rmtree(folder)
         raise_all(f"{title} has bad files", problems)
-    if remarks:
+    if remarks := [remark for receipt in shards for remark in storage.load_header(receipt, "pack")["remarks"]]:
         log.warning(
             "The boxes of %d images were scaled to fit:\n  %s", len(remarks), "\n  ".join(remarks[:MOST_LISTED])
         )
     header = {"title": title, "identity": identity, "classes": listing.classes, "notes": listing.notes}
-    storage.save(
-        folder / INDEX, "pack", arrays, header | {"mask_kind": listing.mask_kind, "far_corner": listing.far_corner}
-    )
+    index.join(shards, folder / INDEX, header | {"mask_kind": listing.mask_kind, "far_corner": listing.far_corner})
     for receipt in shards:
         receipt.unlink()
 
@@ -121,54 +117,7 @@ def _write_shard(
                 remarks += [f"{ready.record.id}: {ready.remark}"] if ready.remark else []
             advance()
     if not problems:
-        arrays = _annotations(kept)
+        arrays = index.annotations(kept)
         arrays["sizes"], arrays["places"] = np.array(sizes, np.int32), np.array(places, np.int64)
         storage.save(receipt, "pack", arrays, {"remarks": remarks})
     return problems
-
-
-def _annotations(records: Sequence[Record]) -> storage.Arrays:
-    """Where an image has any number of something, they are in one array, and `*_starts` says how many for now."""
-    boxes = [box for record in records for box in record.boxes]
-    splits = defaultdict(list)
-    for row, record in enumerate(records):
-        for split in record.splits:
-            splits[split].append(row)
-    hashes = b"".join(hashlib.blake2b(ascii(record.id).encode(), digest_size=8).digest() for record in records)
-    return {
-        "ids": storage.encode_names([record.id for record in records]),
-        "id_hashes": np.frombuffer(hashes, np.int64),
-        "label_starts": np.array([len(record.labels) for record in records]),
-        "labels": np.array([label for record in records for label in record.labels], np.int32),
-        "unsure_starts": np.array([len(record.unsure) for record in records]),
-        "unsure": np.array([label for record in records for label in record.unsure], np.int32),
-        "keypoint_starts": np.array([len(record.keypoints) for record in records]),
-        "keypoints": np.array([point for record in records for point in record.keypoints], np.float32).reshape(-1, 3),
-        "box_starts": np.array([len(record.boxes) for record in records]),
-        "boxes": np.array([box.corners for box in boxes], np.float64).reshape(-1, 4),
-        "box_labels": np.array([box.label for box in boxes], np.int32),
-        "box_flags": np.array([(b.difficult, b.truncated, b.occluded) for b in boxes], bool).reshape(-1, 3),
-        **{f"split/{name}": np.array(rows, np.int64) for name, rows in splits.items()},
-    }
-
-
-def _joined(receipts: list[Path]) -> storage.Arrays:
-    """The index. Each image's place is its shard, its offset, its length and its mask's length."""
-    pieces = defaultdict(list)
-    for number, receipt in enumerate(receipts):
-        arrays, _ = storage.load(receipt, "pack")
-        arrays["places"] = np.insert(arrays["places"], 0, number, axis=1)
-        for name, array in arrays.items():
-            pieces[name].append(array + number * SHARD_IMAGES if name.startswith("split/") else array)
-    # Joining the JSON lists as text spares a million Python strings.
-    joined = {"ids": np.frombuffer(b"[%b]" % b", ".join(ids[1:-1].tobytes() for ids in pieces.pop("ids")), np.uint8)}
-    for name in list(pieces):
-        array = np.concatenate(pieces.pop(name))
-        joined[name] = np.cumsum(np.insert(array, 0, 0)) if name.endswith("_starts") and "/" not in name else array
-    return joined
-
-
-def _repeated(ids: np.ndarray, hashes: np.ndarray) -> list[str]:
-    if np.diff(np.sort(hashes)).all():
-        return []
-    return [f"{id_} is listed {n} times" for id_, n in Counter(storage.decode_names(ids)).items() if n > 1]
