@@ -201,6 +201,9 @@ def test_an_unreadable_photo_is_named_and_the_rest_are_kept(use):
         locate("in", "--out", "out", "--format", "csv,yolo")
     assert rows() == [("good.png", *RED)]
     assert [path.name for path in Path("out/labels").glob("*.txt")] == ["good.txt"]
+    with pytest.raises(WeaklocError, match="typo: No such file"):
+        locate("typo", "--out", "out", "--overwrite")
+    assert rows() == [("good.png", *RED)]
 
 
 def test_nothing_is_overwritten_unasked_and_never_a_photo(use):
@@ -273,8 +276,10 @@ def test_two_runs_cannot_share_a_folder(use):
 
 def test_only_a_few_photos_are_read_ahead(use):
     network = use()
-    next(weakloc.load("model").stream([squares.picture(RED)] * 100))
+    frames = (squares.picture(RED) for _ in range(100))
+    assert shapes(next(weakloc.load("model").stream(frames))) == [RED]
     assert network.seen <= 8
+    assert len(list(frames)) > 80
 
 
 def test_a_file_that_is_no_model_is_refused():

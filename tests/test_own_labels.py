@@ -70,6 +70,7 @@ def test_a_csv_reads_the_same_however_it_is_saved(text):
         ("image,label,note\nb.png,cat,dog,blurred\n", "line 2 has more cells"),
         ('image,label\nb.png,"cat\nsub/c.jpg,dog\n', "quotation mark"),
         ("b.png,1,0\n", "needs a header"),
+        ("image,cat,dog\nb.png,1,0\nc.jpg,0,NA\n", "line 3 has 'NA' under dog"),
         ("image,label\nx.jpg,cat\n", "none of its photos was found"),
         ("image,label,x0,y0,x1,y1\nb.png,cat,1,2,3,\n", "line 2: a box has one label and four numbers"),
     ],

@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,17 @@ def gather(sources: Source | Iterable[Source], classes: list[str], labels: Label
     if len(labels) != len(inputs):
         raise WeaklocError(f"there are {len(inputs)} photos, but labels for {len(labels)}")
     return [replace(one, labels=_indices(names, index)) for one, names in zip(inputs, labels, strict=True)]
+
+
+def gather_lazily(sources: Source | Iterable[Source], classes: list[str], labels: Labels) -> Iterable[Input]:
+    """Pictures that come one by one, such as a video's frames, are not all held at once."""
+    if not isinstance(sources, Iterator) or not isinstance(labels, bool):
+        return gather(sources, classes, labels)
+    head = list(islice(sources, 1))
+    if not head or isinstance(head[0], str | os.PathLike):
+        return gather(chain(head, sources), classes, labels)
+    each = (one for source in chain(head, sources) for one in gather([source], classes, labels))
+    return (replace(one, name=str(at)) for at, one in enumerate(each))
 
 
 def _expanded(path: Path, index: dict[str, int], with_labels: bool) -> tuple[Path, list[Path], Collection | None]:

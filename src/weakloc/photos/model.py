@@ -18,7 +18,7 @@ from weakloc.export.boxes import Box
 from weakloc.models import checkpoint
 from weakloc.parallel import ordered_map
 from weakloc.photos import pictures, regions
-from weakloc.photos.inputs import Input, Labels, PathLike, Source, gather
+from weakloc.photos.inputs import Input, Labels, PathLike, Source, gather, gather_lazily
 from weakloc.photos.paths import model_file
 from weakloc.plan.plugins import METHODS
 from weakloc.plan.schema import MapSettings
@@ -117,7 +117,7 @@ class Model:
         crf: bool = False,
     ) -> Iterator[Located]:
         """Like `locate`, but it yields the results as they come."""
-        return self.results(gather(images, self.classes, labels), threshold, crf)
+        return self.results(gather_lazily(images, self.classes, labels), threshold, crf)
 
     def results(self, inputs: Iterable[Input], threshold: float | None, crf: bool) -> Iterator[Located]:
         """Only a few photos are in memory at a time."""

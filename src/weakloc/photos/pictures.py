@@ -18,9 +18,7 @@ def opened(source: Path | Image.Image | np.ndarray, at_least: int) -> tuple[Imag
         if isinstance(source, Path):
             content = images.read_file(source)
             return images.decode(content, upright=True, at_least=at_least), images.stored_size(content, upright=True)
-        picture = images.rgb(
-            _from_array(source) if isinstance(source, np.ndarray) else ImageOps.exif_transpose(source)
-        )
+        picture = images.rgb(_from_array(source) if isinstance(source, np.ndarray) else ImageOps.exif_transpose(source))
     except OSError as error:
         raise WeaklocError(error.strerror or str(error)) from error
     return picture, picture.size

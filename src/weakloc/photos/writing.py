@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from weakloc import __version__
 from weakloc.data import images
 from weakloc.data.own.collection import folded
 from weakloc.data.own.files import OUTPUT_MARK
@@ -92,52 +93,59 @@ class Journal:
 
 
 def write(model: Model, inputs: Sequence[Input], out: Path, request: Request, overwrite: bool = False) -> list[str]:
-    """Returns what is wrong with each photo that could not be read."""
+    """Returns what is wrong with each photo that could not be read. If none could, nothing is written."""
     inputs = list({one.source: one for one in inputs}.values())
     stems = _stems([one.name for one in inputs])
     _check_free(out, request.names(stems), inputs, overwrite)
     _claim(out)
-    staging = out / STAGING
-    with held(staging):
-        journal, run = Journal(staging / JOURNAL), [fingerprint(model.path), vars(request)]
-
-        def key(at: int) -> str:
-            return digest(run, fingerprint(Path(str(inputs[at].source))), inputs[at].labels, stems[at])
-
-        def stage(item: tuple[int, Located]) -> str:
-            at, found = item
-            result = (
-                {"error": found.error}
-                if found.error
-                else {"entry": _stage(found, inputs[at], stems[at], model.classes, request, staging)}
-            )
-            return json.dumps({"key": key(at), **result}) + "\n"
-
-        if done := journal.keep(map(key, range(len(inputs)))):
-            log.info("Carrying on after %d photos", done)
-        lines = ordered_map(stage, enumerate(model.results(inputs[done:], request.threshold, request.crf), done))
-        with journal.path.open("a", buffering=1) as file:
-            for line in progress(lines, label="Locating", initial=done, total=len(inputs)):
-                file.write(line)
-
-        for name, writer in request.files().items():
-            _put(staging / name, map(_encoded, writer(journal, model.classes)))
+    with held(staging := out / STAGING):
+        journal = _run(model, inputs, stems, request, staging)
         problems = [line["error"] for line in journal.lines() if "error" in line]
-        found = Counter(len(entry.boxes) for entry in journal)
-        names = list(request.names(entry.stem for entry in journal))
-        _check_free(out, names, inputs, overwrite)
-        journal.path.unlink()
-        for top in {name.partition("/")[0] for name in names if "/" in name}:
-            # In a folder of our own, the copies and their annotations are a dataset that `fit` may be given.
-            if top in ("masks", "overlays") or not (out / OUTPUT_MARK).exists():
-                _claim(out / top)
-        for name in names:
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(staging / name, out / name)
+        if found := Counter(len(entry.boxes) for entry in journal):
+            for name, writer in request.files().items():
+                _put(staging / name, map(_encoded, writer(journal, model.classes)))
+            names = list(request.names(entry.stem for entry in journal))
+            _check_free(out, names, inputs, overwrite)
+            journal.path.unlink()
+            _publish(names, staging, out)
+            boxes, empty = sum(found.elements()), f", {found[0]:,} of them with none" * bool(found[0])
+            log.info("Found %s boxes in %s photos%s. Wrote %s", f"{boxes:,}", f"{found.total():,}", empty, out)
         shutil.rmtree(staging)
-    boxes, empty = sum(count * photos for count, photos in found.items()), f", {found[0]:,} with none" * bool(found[0])
-    log.info("Found %s boxes in %s photos%s. Wrote %s", f"{boxes:,}", f"{found.total():,}", empty, out)
     return problems
+
+
+def _run(model: Model, inputs: Sequence[Input], stems: list[str], request: Request, staging: Path) -> Journal:
+    """Writes each photo's own files and then its line, from where an earlier run stopped."""
+    journal, settings = Journal(staging / JOURNAL), [__version__, fingerprint(model.path), vars(request)]
+
+    def key(at: int) -> str:
+        return digest(settings, fingerprint(Path(str(inputs[at].source))), inputs[at].labels, stems[at])
+
+    def line(item: tuple[int, Located]) -> str:
+        at, found = item
+        if found.error:
+            return json.dumps({"key": key(at), "error": found.error})
+        return json.dumps(
+            {"key": key(at), "entry": _stage(found, inputs[at], stems[at], model.classes, request, staging)}
+        )
+
+    if done := journal.keep(map(key, range(len(inputs)))):
+        log.info("Carrying on after %d photos", done)
+    lines = ordered_map(line, enumerate(model.results(inputs[done:], request.threshold, request.crf), done))
+    with journal.path.open("a", buffering=1) as file:
+        for text in progress(lines, label="Locating", initial=done, total=len(inputs)):
+            file.write(f"{text}\n")
+    return journal
+
+
+def _publish(names: list[str], staging: Path, out: Path) -> None:
+    for top in {name.partition("/")[0] for name in names if "/" in name}:
+        # In a folder of our own, the copies and their annotations are a dataset that `fit` may be given.
+        if top in ("masks", "overlays") or not (out / OUTPUT_MARK).exists():
+            _claim(out / top)
+    for name in names:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(staging / name, out / name)
 
 
 def _stage(found: Located, one: Input, stem: str, classes: list[str], request: Request, staging: Path) -> Entry:

@@ -23,7 +23,7 @@ SEVERAL_LABELS = ["labels", "classes", "categories", "tags"]
 LABEL = ["label", "labelname", "classname", "class", "categoryname", "category", *SEVERAL_LABELS, "tag", "species"]
 SPLIT = ["split", "set", "subset"]
 CORNERS = [("x0", "y0", "x1", "y1"), ("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2")]
-YES, NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n", "")
+TICKS = dict.fromkeys(("true", "yes", "y", "x"), True) | dict.fromkeys(("false", "no", "n", ""), False)
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
@@ -118,7 +118,13 @@ def _labels(sheet: Sheet) -> list[list[str]]:
     width, column = len(sheet.header), sheet.column(LABEL)
     taken = (sheet.image, sheet.column(SPLIT), sheet.column(["id"]))
     others = [at for at, name in enumerate(sheet.header) if name and at not in taken]
-    ticks = bool(others) and all(folded(cells[at]) in YES + NO for _, cells in sheet.rows for at in others)
+    stray = [
+        (line, at, cells[at])
+        for line, cells in sheet.rows
+        for at in others
+        if column is None and _tick(cells[at]) is None
+    ]
+    ticks = bool(others) and not stray
     if column is None and len(others) == 1 and not ticks:
         column = others[0]
     if column == width - 1:  # further labels may run on into cells of their own
@@ -132,11 +138,16 @@ def _labels(sheet: Sheet) -> list[list[str]]:
     ):
         return _separated([[cells[at] for at in numbered] for _, cells in sheet.rows], plural=False)
     if ticks:
-        return [[sheet.header[at] for at in others if folded(cells[at]) in YES] for _, cells in sheet.rows]
+        return [[sheet.header[at] for at in others if _tick(cells[at])] for _, cells in sheet.rows]
+    found = "".join(f", but line {line} has '{cell}' under {sheet.header[at]}" for line, at, cell in stray[:1])
     raise WeaklocError(
-        f"which of the columns {', '.join(filter(None, sheet.header))} holds the labels? Name it `label`, "
-        "or have a column per class with only 1 and 0"
+        f"which of the columns {', '.join(filter(None, sheet.header))} holds the labels? Name it `label`. "
+        f"If there is a column per class, each holds only 1 and 0{found}"
     )
+
+
+def _tick(text: str) -> bool | None:
+    return {0.0: False, 1.0: True}.get(number(text)) if _is_number(text) else TICKS.get(folded(text))
 
 
 def _separated(texts: list[list[str]], plural: bool) -> list[list[str]]:
