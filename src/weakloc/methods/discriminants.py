@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 TINY = 1e-12
+RULED_OUT = -1e4
 
 
 class Sums:
@@ -18,6 +19,10 @@ class Sums:
         features, membership = features.flatten(0, -2), membership.flatten(0, -2).float()
         self.weights += membership.sum(0).cpu()
         self.features += (membership.T @ features).cpu()
+
+    def offsets(self, origin: Tensor) -> Tensor:
+        """Each group's mean less the origin, or 0 if the group is empty."""
+        return (self.features - self.weights[:, None] * origin) / self.weights[:, None].clamp(min=TINY)
 
 
 class Spread:
@@ -49,7 +54,7 @@ class Spread:
 
     def groups(self, sums: Sums) -> tuple[Tensor, Tensor]:
         """The groups' means, and the covariance within them. Each feature's weights must add up to 1."""
-        offsets = (sums.features - sums.weights[:, None] * self.mean) / sums.weights[:, None].clamp(min=TINY)
+        offsets = sums.offsets(self.mean)
         return self.mean + offsets, self.covariance - (offsets.T * sums.weights / self.count) @ offsets
 
 
@@ -60,20 +65,24 @@ def regression(spread: Spread, sums: Sums, shrinkage: float) -> tuple[Tensor, Te
     return weight, shares - weight @ spread.mean
 
 
-def contrasts(spread: Spread, sums: Sums, shrinkage: float) -> tuple[Tensor, Tensor]:
-    """Fisher's discriminant of each group against the first: 0 at the first's mean, 1 at its own, 0 if it is empty."""
+def contrasts(spread: Spread, sums: Sums, nearby: Sums, shrinkage: float, share: float) -> tuple[Tensor, Tensor]:
+    """Fisher's discriminant of each group but the first: 1 at its mean, 0 at its reference, and 0 if it is empty.
+
+    The reference is the first group's mean, moved by `share` towards the mean of the group's own part of `nearby`.
+    """
     means, within = spread.groups(sums)
-    gaps = (means[1:] - means[0]) * (sums.weights[1:, None] > 0)
+    references = means[0] + share * nearby.offsets(means[0])
+    gaps = (means[1:] - references) * (sums.weights[1:, None] > 0)
     weight = spread.solve(within, shrinkage, gaps)
     weight /= (weight * gaps).sum(1, keepdim=True).clamp(min=TINY)
-    return weight, -weight @ means[0]
+    return weight, -(weight * references).sum(1)
 
 
 def gaussian_logits(spread: Spread, sums: Sums, shrinkage: float) -> tuple[Tensor, Tensor]:
-    """Linear discriminant analysis with equal priors."""
+    """Linear discriminant analysis with equal priors. An empty group is ruled out."""
     means, within = spread.groups(sums)
     weight = spread.solve(within, shrinkage, means - spread.mean)
-    return weight, -(weight * (means + spread.mean)).sum(1) / 2
+    return weight, (-(weight * (means + spread.mean)).sum(1) / 2).where(sums.weights > 0, RULED_OUT)
 
 
 def assign(layer: nn.Linear, weight: Tensor, bias: Tensor) -> None:

@@ -24,7 +24,10 @@ ATTENDED_BLOCKS = 2
 
 
 class Features(NamedTuple):
-    tokens: Tensor  # B x (1 + patches) x width: the last block's, before the final norm, and the class token first
+    """The last block's, before the final norm."""
+
+    token: Tensor  # B x width: the class token
+    patches: Tensor  # B x patches x width
     attention: Tensor  # B x patches: the class token's in the last blocks, scaled to a mean of 1
 
 
@@ -40,11 +43,9 @@ class Frozen(Transformer):
         return super().train(False)
 
     def features(self, images: Tensor) -> Features:
-        tokens, attention = self.attend(
-            self.net.blocks[:-ATTENDED_BLOCKS](self.embed(images)), slice(-ATTENDED_BLOCKS, None)
-        )
-        tokens = torch.cat([tokens[:, :1], tokens[:, self.prefix :]], 1)
-        return Features(tokens.float(), attention / attention.mean(1, keepdim=True))
+        tokens = self.net.blocks[:-ATTENDED_BLOCKS](self.embed(images))
+        tokens, attention = self.attend(tokens, slice(-ATTENDED_BLOCKS, None))
+        return Features(tokens[:, 0].float(), tokens[:, self.prefix :].float(), attention / attention.mean(1, True))
 
 
 class StoredFeatures:
@@ -67,7 +68,8 @@ class StoredFeatures:
             if windows is not None:
                 pixels = augment.crop(pixels, torch.from_numpy(windows[positions, views]).to(self._device))
             with hardware.autocast():
-                tokens, attention = backbone.features(normalize(pixels))
+                token, patches, attention = backbone.features(normalize(pixels))
+            tokens = torch.cat([token[:, None], patches], 1)
             return torch.cat([tokens, torch.nn.functional.pad(attention, (1, 0))[..., None]], 2).half().cpu().numpy()
 
         content = hashlib.sha256(images.rows.tobytes() + (b"" if windows is None else windows.tobytes()))
@@ -82,4 +84,4 @@ class StoredFeatures:
     def of(self, positions: Tensor, views: Tensor | int = 0) -> Features:
         items = (positions.cpu() * self.views + views).numpy()
         stored = torch.from_numpy(self._cache[items]).to(self._device)
-        return Features(stored[..., :-1].float(), stored[:, 1:, -1].float())
+        return Features(stored[:, 0, :-1].float(), stored[:, 1:, :-1].float(), stored[:, 1:, -1].float())

@@ -60,19 +60,19 @@ class Network(Method):
             windows = windows.reshape(len(rows), views, 2, self.size)
             self.stored = StoredFeatures(self.backbone, self.normalize, ResizedImages(pack, rows, side), windows)
 
-    def region_maps(self, tokens: Tensor, images: Tensor) -> Tensor:
+    def region_maps(self, patches: Tensor, images: Tensor) -> Tensor:
         """B x 3 x h x w: foreground, background, ambiguous."""
-        return self.regions(self.backbone.on_grid(tokens[:, 1:], images)).float().softmax(1)
+        return self.regions(self.backbone.on_grid(patches, images)).float().softmax(1)
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         if self.stored:
-            tokens = self.stored.of(batch.positions, torch.randint(self.stored.views, batch.positions.shape)).tokens
+            token, patches, _ = self.stored.of(batch.positions, torch.randint(self.stored.views, batch.positions.shape))
         else:
-            tokens = self.backbone.features(batch.images).tokens
-        weights = self.region_maps(tokens, batch.images)[:, :2].flatten(2)
-        pooled = weights @ tokens[:, 1:] / (weights.sum(2, keepdim=True) + 1e-6)
+            token, patches, _ = self.backbone.features(batch.images)
+        weights = self.region_maps(patches, batch.images)[:, :2].flatten(2)
+        pooled = weights @ patches / (weights.sum(2, keepdim=True) + 1e-6)
         foreground, background = self.region_classifier(self.dropout(pooled)).float().unbind(1)
-        terms = self.classification_terms(self.classifier(self.dropout(tokens[:, 0])), batch)
+        terms = self.classification_terms(self.classifier(self.dropout(token)), batch)
         shown = self.classification_terms(foreground, batch)["loss"]
         probabilities = background.sigmoid() if self.multi_label else background.softmax(1)
         leaked = -((1 - probabilities + 1e-7).log() * batch.present).sum(1).mean()
@@ -80,5 +80,5 @@ class Network(Method):
         return terms | {"loss": loss, "foreground_loss": shown, "background_loss": leaked}
 
     def predict(self, images: Tensor, options: MapSettings) -> Prediction:
-        tokens = self.backbone.features(images).tokens
-        return Prediction(self.classifier(tokens[:, 0]), lambda classes: self.region_maps(tokens, images)[:, :1])
+        token, patches, _ = self.backbone.features(images)
+        return Prediction(self.classifier(token), lambda classes: self.region_maps(patches, images)[:, :1])
