@@ -76,8 +76,8 @@ class Project:
         self.write(name, merge(read_yaml(self.root / "config" / name), changes))
 
     def pending(self, target):
-        """The jobs that the target still needs, in order."""
-        return Plan().pending(target)
+        """The jobs that the target still needs, in order. The report, which follows any change, is left aside."""
+        return [job for job in Plan().pending(target) if job.step != "report"]
 
     def build(self, target):
         """Run the pending jobs here, and return their steps."""

@@ -37,7 +37,7 @@ def test_a_line_has_a_cell_per_metric_and_shared_labels_become_a_note(job):
         "| Method | Backbone | Top-1 Cls | PxAP |",
         "| --- | --- | ---: | ---: |",
         "| centre |  | - | 61.2 (58.0 to 64.5) |",
-        "| cam | r | 61.2 ± 1.5 (58.0 to 64.5) | 61.2 (58.0 to 64.5), published 60 |",
+        "| cam | r | 61.2 ± 1.5 (58.0 to 64.5) | 61.2 (58.0 to 64.5), published 60 (+1.2) |",
     ]
     assert "- Data: Birds; Split: test; Protocol: p; n: 9." in lines
     assert "- Demo scale: generated data. Not comparable with published numbers." in lines

@@ -3,6 +3,7 @@
 leaderboard:
   title: All methods under one protocol
   headline: true
+  gallery: true
   datasets: [cub]
   metrics: [top1_cls, top5_cls, top1_loc, top5_loc, gt_known_loc, max_box_acc, max_box_acc_v2, pxap]
   rows:
@@ -18,6 +19,10 @@ leaderboard:
     - {recipe: trt}
     - {recipe: sat}
     - {recipe: weakloc}
+  claims:
+    - {says: CAM localizes better than the centre baseline, metric: max_box_acc, better: cam, worse: centre}
+    - {says: TRT beats TS-CAM, metric: max_box_acc, better: trt, worse: ts_cam}
+    - {says: Our recipe beats TRT, metric: max_box_acc, better: weakloc, worse: trt}
   figures:
     leaderboard_maps: {kind: maps}
     leaderboard_thresholds: {kind: thresholds}

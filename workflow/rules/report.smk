@@ -1,7 +1,9 @@
-# From scores to tables and figures.
+# From scores to tables, figures and the report.
 
 TABLE = "results/{scale}/tables/{name}/id-{identity}"
 SUBMISSION = "results/{scale}/submissions/{name}.tgz"
+GALLERY = "results/{scale}/report/{name}/id-{identity}"
+REPORT = "results/{scale}/report/id-{identity}"
 FIGURE = "results/{scale}/figures/.stamps/{name}/id-{identity}"
 
 
@@ -43,6 +45,36 @@ rule submission:
         SUBMISSION,
     log:
         "logs/submission/{scale}/{name}.log",
+    localrule: True
+    params:
+        job=command,
+    shell:
+        STEP
+
+
+rule gallery:
+    """Write a page on which a table's rows can be compared image by image."""
+    input:
+        inputs_of(GALLERY),
+    output:
+        GALLERY,
+    log:
+        "logs/gallery/{scale}/{name}-{identity}.log",
+    localrule: True
+    params:
+        job=command,
+    shell:
+        STEP
+
+
+rule report_page:
+    """Write the page of a scale, from the tables that are current."""
+    input:
+        inputs_of(REPORT),
+    output:
+        REPORT,
+    log:
+        "logs/report_page/{scale}-{identity}.log",
     localrule: True
     params:
         job=command,

@@ -21,7 +21,7 @@ def shareable(datasets: bool) -> list[Path]:
     packs = [stamp.parent for stamp in matching(layout.DATA, "[!.]*/id-*")]
     shared = [pack for pack in packs if datasets or pack.parent.name == "demo" or pointer(pack).exists()]
     tables = [stamp.parent for stamp in matching(layout.RESULTS, "tables/*/id-*")]
-    return [*new, *shared, *matching(layout.DATA, "*.json"), *tables, *matching(layout.RESULTS, "figures/")]
+    return [*new, *shared, *matching(layout.DATA, "*.json"), *tables, *matching(layout.RESULTS, "figures/", "report/")]
 
 
 def track(paths: list[Path]) -> None:

@@ -67,14 +67,15 @@ class Entries:
             raise unknown(self.kind, name, self.files)
         return f"{self.files[name]}: {name}"
 
-    def extended(self, name: str, seen: tuple[str, ...] = ()) -> Tree:
+    def extended(self, name: str, seen: tuple[str, ...] = (), not_inherited: tuple[str, ...] = ()) -> Tree:
         """The entry laid over the one that it `extends`."""
         if name in seen:
             raise WeaklocError(f"`extends` goes in a circle: {' -> '.join([*seen, name])}")
         self.place(name)
         tree = dict(self.trees[name])
         parent = tree.pop("extends", None)
-        return merge(self.extended(str(parent), (*seen, name)) if parent else {}, tree)
+        base = self.extended(str(parent), (*seen, name)) if parent else {}
+        return merge(merge(base, dict.fromkeys(not_inherited)), tree)
 
 
 class Config:
@@ -130,7 +131,9 @@ class Config:
 
     def table(self, name: str, scale: Scale) -> Table:
         with within(self.tables.place(name)):
-            table = Table.parse(_conditioned(self.tables.extended(name), [scale], SCALES))
+            # A figure's name is that of its file, so a table cannot take over another's.
+            tree = self.tables.extended(name, not_inherited=("figures", "headline"))
+            table = Table.parse(_conditioned(tree, [scale], SCALES))
             for figure_name, figure in table.figures.items():
                 with within(f"figures.{figure_name}"):
                     FIGURES.options(figure.kind).parse(figure.options)

@@ -122,6 +122,15 @@ class LeftOut(Strict):
     advice: str
 
 
+class Comparison(Strict):
+    """A claim on one dataset, with the keys of its two rows."""
+
+    says: str
+    metric: str
+    better: str
+    worse: str
+
+
 class TableJob(Job):
     step, function = "table", "weakloc.report.table:build"
 
@@ -133,12 +142,13 @@ class TableJob(Job):
     rows: list[TableRow]
     missing: list[str] = []  # titles of the datasets whose rows are left out
     archives: list[Path] = []
+    comparisons: list[Comparison] = []
     published: list[Published] = []
     metrics_file: Path
     curves_file: Path
 
     def products(self) -> list[Path]:
-        names = ("table.csv", "table.md", "table.tex", "runs.json")
+        names = ("table.csv", "table.md", "table.tex", "runs.json", "summary.json")
         return [self.metrics_file, self.curves_file, *map(self.output.with_name, names)]
 
 
@@ -153,3 +163,34 @@ class FigureJob(Job):
 
     def products(self) -> list[Path]:
         return [self.stem.with_suffix(suffix) for suffix in (".png", ".pdf")]
+
+
+class GalleryJob(Job):
+    step, function = "gallery", "weakloc.report.page.gallery:build"
+
+    scale: Scale
+    title: str
+    rows: list[TableRow]
+
+    def products(self) -> list[Path]:
+        return [self.output.with_name("index.html")]
+
+
+class Section(Strict):
+    """What the report shows of a table. Without `summary`, it only says how to build it."""
+
+    name: str
+    title: str
+    summary: Path | None = None
+    figures: list[Path] = []
+    gallery: Path | None = None
+
+
+class ReportJob(Job):
+    step, function = "report", "weakloc.report.page.index:build"
+
+    scale: Scale
+    sections: list[Section]
+
+    def products(self) -> list[Path]:
+        return [self.output.with_name("index.html")]

@@ -1,20 +1,22 @@
 """From configuration to the tables and figures of one scale. Nothing is planned until a target asks for it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
-from weakloc.errors import Unavailable, WeaklocError, unknown, within
+from weakloc.errors import Unavailable, WeaklocError, within
 from weakloc.plan import layout
 from weakloc.plan.config import Config
 from weakloc.plan.fields import Scale
 from weakloc.plan.identity import digest
-from weakloc.plan.jobs import FigureJob, LeftOut, MapsJob, TableJob, TableRow, TrainJob
-from weakloc.plan.plugins import FIGURES, package_code
-from weakloc.plan.runs import RunPlanner
+from weakloc.plan.job import Job
+from weakloc.plan.jobs import FigureJob, GalleryJob, LeftOut, MapsJob, ReportJob, Section, TableJob, TableRow, TrainJob
+from weakloc.plan.plugins import FIGURES, package_code, page_code
+from weakloc.plan.runs import AnyJob, RunPlanner
 from weakloc.plan.schema import Recipe, Row, Scoring, Submission, Table
+from weakloc.plan.selection import compared, selected
 
 
 class Planner(RunPlanner):
@@ -31,6 +33,9 @@ class Planner(RunPlanner):
         published = [number for number in self.config.published if number.table == name and self.scale == "paper"]
         missing = list(dict.fromkeys(row.data for row in left_out))
         archives = list(dict.fromkeys(self._archives[name]))
+        with within(f"{self.config.tables.place(name)}: claims"):
+            claims = [claim for claim in table.claims if self.scale in claim.scales]
+            comparisons = [one for claim in claims for one in compared(claim, rows, left_out)]
         parts = [part.settings() for part in (table, *rows, *published)]
         return self._add(
             TableJob(
@@ -47,6 +52,7 @@ class Planner(RunPlanner):
                 rows=rows,
                 missing=missing,
                 archives=archives,
+                comparisons=comparisons,
                 published=published,
                 metrics_file=self.results / "metrics" / f"{name}.json",
                 curves_file=self.results / "curves" / f"{name}.csv",
@@ -57,7 +63,7 @@ class Planner(RunPlanner):
         jobs = []
         for name, figure in self.tables[table].figures.items():
             with within(f"{self.config.tables.place(table)}: figures.{name}"):
-                rows = _selected(self.rows(table), self.left_out(table), figure.rows)
+                rows = selected(self.rows(table), self.left_out(table), figure.rows)
             if not rows:
                 continue
             code = FIGURES.code(figure.kind), package_code("weakloc.report")
@@ -75,6 +81,47 @@ class Planner(RunPlanner):
             )
             jobs.append(self._add(job))
         return jobs
+
+    def galleries(self, table: str) -> list[GalleryJob]:
+        rows = [row for row in self.rows(table) if self.tables[table].gallery and not row.masks]
+        title = self.tables[table].title
+        identity = digest(title, [row.settings() for row in rows], page_code())
+        job = GalleryJob(
+            output=layout.stamp(self.results / "report" / table, identity),
+            inputs=list(dict.fromkeys(path for row in rows for path in (row.scores[0], row.maps[0], row.images.stamp))),
+            scale=self.scale,
+            title=title,
+            rows=rows,
+        )
+        return [self._add(job)] if rows else []
+
+    def report(self, coming: list[Job]) -> ReportJob:
+        """Of what is current, or will be once `coming` is done. It causes no other work."""
+        outputs, sections = {job.output for job in coming}, []
+        inputs: list[Path] = []
+
+        def ready(jobs: Sequence[AnyJob]) -> list[AnyJob]:
+            found = [
+                job for job in jobs if job.output in outputs or all(map(Path.exists, [job.output, *job.products()]))
+            ]
+            inputs.extend(job.output for job in found)
+            return found
+
+        for name, table in self.tables.items():
+            # Planning a table reads its data, so one that was never asked for is passed over.
+            known = (name in self._rows or (self.results / "tables" / name).exists()) and self.rows(name)
+            section = Section(name=name, title=table.title)
+            if built := ready([self.table(name)] if known else []):
+                parts = {
+                    "summary": built[0].output.with_name("summary.json"),
+                    "figures": [job.stem for job in ready(self.figures(name))],
+                    "gallery": next((job.products()[0] for job in ready(self.galleries(name))), None),
+                }
+                section = section.model_copy(update=parts)
+            sections.append(section)
+        identity = digest([section.settings() for section in sections], list(map(str, inputs)), page_code())
+        output = layout.stamp(self.results / "report", identity)
+        return self._add(ReportJob(output=output, inputs=inputs, scale=self.scale, sections=sections))
 
     def rows(self, name: str) -> list[TableRow]:
         """Those whose data can be had."""
@@ -150,16 +197,3 @@ class Planner(RunPlanner):
 
 def _datasets(table: Table) -> list[str]:
     return list(dict.fromkeys([*table.datasets, *(name for row in table.rows for name in row.datasets or [])]))
-
-
-def _selected(rows: list[TableRow], left_out: list[LeftOut], wanted: list[str] | None) -> list[TableRow]:
-    if wanted is None:
-        return rows
-    named: dict[str, list[TableRow]] = {}
-    every: list[TableRow | LeftOut] = [*rows, *left_out]
-    for row in every:
-        for name in (row.method, f"{row.method}/{row.variant}"):
-            named.setdefault(name, []).extend([row] if isinstance(row, TableRow) else [])
-    for name in set(wanted) - named.keys():
-        raise unknown("row", name, (name for name in named if not name.endswith("/")))
-    return [row for name in wanted for row in named[name]]

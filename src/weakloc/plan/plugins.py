@@ -14,7 +14,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from weakloc.errors import unknown
-from weakloc.plan.identity import code_digest
+from weakloc.plan.identity import code_digest, digest
 from weakloc.plan.strict import Strict
 
 SOURCE = Path(__file__).parents[2]
@@ -81,6 +81,12 @@ def package_code(package: str) -> str:
     """Identifies the code of a package's own modules."""
     folder = SOURCE.joinpath(*package.split("."))
     return code_digest(*(_tree(folder / f"{name}.py") for name in _modules(folder)))
+
+
+def page_code() -> str:
+    """Identifies what lays out the report's pages."""
+    templates = sorted((SOURCE / "weakloc/report/page/templates").iterdir())
+    return digest(package_code("weakloc.report.page"), [path.read_text("utf-8") for path in templates])
 
 
 @cache

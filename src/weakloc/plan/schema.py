@@ -39,6 +39,9 @@ def _metric(name: str) -> str:
     return name
 
 
+Metric = Annotated[str, AfterValidator(_metric)]
+
+
 class Settings(Strict):
     """config/config.yaml."""
 
@@ -172,6 +175,16 @@ class Figure(Strict):
     options: dict[str, Any] = {}
 
 
+class Claim(Strict):
+    """That one row beats another. Each is named as in a figure."""
+
+    says: str
+    metric: Metric
+    better: str
+    worse: str
+    scales: list[Scale] = list(SCALES)
+
+
 class Submission(Strict):
     """An archive for the VOC server, from each row on this dataset that has masks."""
 
@@ -188,10 +201,12 @@ class Table(Strict):
     scales: list[Scale] = list(SCALES)
     headline: bool = False  # part of `snakemake demo`
     datasets: list[Name] = Field(min_length=1)
-    metrics: list[Annotated[str, AfterValidator(_metric)]] = Field(min_length=1)
+    metrics: list[Metric] = Field(min_length=1)
     scoring: list[Scoring] = [Scoring()]
     rows: list[Row] = Field(min_length=1)
     figures: dict[Name, Figure] = {}
+    gallery: bool = False  # a page on which the rows can be compared image by image
+    claims: list[Claim] = []
     submissions: list[Submission] = []
 
     @model_validator(mode="after")
@@ -210,7 +225,7 @@ class Published(Strict):
     variant: str
     backbone: str
     dataset: Name
-    metric: Annotated[str, AfterValidator(_metric)]
+    metric: Metric
     protocol: str
     value: float
     source: str

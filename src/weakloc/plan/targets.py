@@ -1,7 +1,7 @@
 """The plan as a workflow engine sees it: named targets, and for each file the job that makes it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +28,11 @@ class Plan:
                 ("all" if scale == "paper" else f"{scale}_all", _everything, tables),
                 (f"{scale}_figures", _figures, tables),
             ):
-                self._name(target, partial(jobs, planner, names))
+                self._name(target, partial(jobs, planner, names), planner if jobs is not _figures else None)
                 self._groups[target] = planner, names
             for name in tables:
-                self._name(f"{scale}_{name}", partial(_whole_table, planner, name))
+                self._name(f"{scale}_{name}", partial(_whole_table, planner, name), planner)
+            self._name(f"{scale}_report", list, planner)
             for name in self.config.datasets.files:
                 self._name(f"{scale}_data_{name}", partial(_pack, planner, name))
             figures = [name for table in planner.tables.values() for name in table.figures]
@@ -83,8 +84,13 @@ class Plan:
         paths = [_vouched(self.job(str(path))).output for path in job.inputs]
         return [str(path) for path in paths if path.exists() or not job.output.exists()]
 
-    def _name(self, target: str, jobs: Callable[[], list[Job]]) -> None:
-        if self.targets.setdefault(target, jobs) is not jobs:
+    def _name(self, target: str, jobs: Callable[[], list[Job]], reported_by: Planner | None = None) -> None:
+        @cache  # what the report shows must not change while the target is being built
+        def planned() -> list[Job]:
+            found = jobs()
+            return [*found, reported_by.report(found)] if reported_by else found
+
+        if self.targets.setdefault(target, planned) is not planned:
             raise WeaklocError(f"the target {target} would have two meanings. Rename the table")
 
     def _planned(self, path: Path) -> Job | None:
@@ -124,7 +130,7 @@ def _advice(planner: Planner, names: Iterable[str]) -> str:
 
 
 def _figures(planner: Planner, names: Iterable[str]) -> list[Job]:
-    return [job for name in names for job in planner.figures(name)]
+    return [job for name in names for job in (*planner.figures(name), *planner.galleries(name))]
 
 
 def _pack(planner: Planner, name: str) -> list[Job]:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from dataclasses import astuple, fields
+from dataclasses import astuple, dataclass, fields
 
 from weakloc.metrics.names import ERROR, HEADINGS, PER_CLASS
 from weakloc.plan.jobs import TableJob
@@ -27,6 +27,14 @@ LABELS = {
 }
 
 
+@dataclass(frozen=True)
+class Grid:
+    cells: list[list[str]]  # the headings, then a line for each row
+    labels: int  # how many columns come before the numbers
+    notes: list[str]
+    runs: list[list[str]]  # the names behind each line
+
+
 def as_csv(numbers: list[Number]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -40,7 +48,7 @@ def as_csv(numbers: list[Number]) -> str:
 
 
 def as_markdown(job: TableJob, numbers: list[Number]) -> str:
-    grid, labels, notes = _arranged(job, numbers)
+    grid, labels, notes, _ = astuple(arranged(job, numbers))
     lines = [f"| {' | '.join(map(escape.markdown, cells))} |" for cells in grid]
     lines.insert(1, "|" + " --- |" * labels + " ---: |" * (len(grid[0]) - labels))
     return "\n".join(
@@ -49,7 +57,7 @@ def as_markdown(job: TableJob, numbers: list[Number]) -> str:
 
 
 def as_latex(job: TableJob, numbers: list[Number]) -> str:
-    grid, labels, notes = _arranged(job, numbers)
+    grid, labels, notes, _ = astuple(arranged(job, numbers))
     head, *body = (" & ".join(map(escape.latex, cells)) + r" \\" for cells in grid)
     columns = "l" * labels + "r" * (len(grid[0]) - labels)
     return "\n".join(
@@ -75,8 +83,7 @@ def heading(metric: str) -> str:
     return HEADINGS[metric.removesuffix(ERROR)] + (" error" if metric.endswith(ERROR) else "")
 
 
-def _arranged(job: TableJob, numbers: list[Number]) -> tuple[list[list[str]], int, list[str]]:
-    """The cells under their headings, how many columns are labels, and the notes."""
+def arranged(job: TableJob, numbers: list[Number]) -> Grid:
     lines: dict[tuple[str, ...], dict[str, Number]] = {}
     key: tuple[str, ...] = ()
     for number in reversed(numbers):  # a class has its own n, and joins the line of the mean that follows it
@@ -104,7 +111,8 @@ def _arranged(job: TableJob, numbers: list[Number]) -> tuple[list[list[str]], in
     missing = [f"What needs {title} is left out: that data must be supplied by hand." for title in job.missing]
     notes = [SCALE_NOTES[job.scale], *missing, "; ".join(shared) + "." * bool(shared), *_notes(numbers), job.note]
     notes += [f"For the VOC server: {path.as_posix()}" for path in job.archives]
-    return grid, len(shown), list(filter(None, notes))
+    runs = [next(iter(line.values())).run.split() for line in lines.values()]
+    return Grid(grid, len(shown), list(filter(None, notes)), runs)
 
 
 def _operating_threshold(line: dict[str, Number]) -> str:
@@ -120,7 +128,9 @@ def _cell(number: Number | None) -> str:
     if PER_CLASS in number.metric:
         return f"{number.value:.1f}"  # its interval is in the CSV
     spread = "" if number.spread is None else f" ± {number.spread:.1f}"
-    published = "" if number.published is None else f", published {number.published:g}"
+    published = (
+        "" if number.published is None else f", published {number.published:g} ({number.value - number.published:+.1f})"
+    )
     return f"{number.value:.1f}{spread} ({number.low:.1f} to {number.high:.1f}){published}"
 
 

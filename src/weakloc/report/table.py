@@ -5,6 +5,7 @@ import io
 import json
 import statistics
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from weakloc.metrics.names import ERROR, PER_CLASS
 from weakloc.metrics.protocols import THRESHOLDS
 from weakloc.metrics.scores import Scores
 from weakloc.plan import layout
-from weakloc.plan.jobs import TableJob, TableRow
+from weakloc.plan.jobs import Comparison, TableJob, TableRow
 from weakloc.plan.schema import Published
-from weakloc.report import formats
+from weakloc.report import claims, formats
 from weakloc.report.number import ON_SCORED_SPLIT, Number
 
 CURVE_STEP = 10  # every tenth threshold is plenty for `dvc plots`
@@ -26,21 +27,25 @@ CURVE_STEP = 10  # every tenth threshold is plenty for `dvc plots`
 def build(job: TableJob) -> None:
     numbers: list[Number] = []
     runs: dict[str, Any] = {}
-    curves, metrics = {}, {}
+    curves, metrics, loaded = {}, {}, {}
     for row in job.rows:
         seeds = [Scores.load(path) for path in row.scores]
+        loaded[row.key] = [replace(scores, outcomes={}) for scores in seeds]
         numbers += (measured := list(_measured(job, row, seeds)))
         metrics[row.key] = {number.metric: round(number.value, 4) for number in measured}
         runs |= {scores.header["run"]["name"]: scores.header["run"] for scores in seeds}
         if "levels_passed" in seeds[0].outcomes:
             curves[row.key] = np.mean([scores.box_accuracy() for scores in seeds], 0)
     numbers += _quoted(job, numbers)
+    grid = formats.arranged(job, numbers)
+    verdicts = [verdict for comparison in job.comparisons if (verdict := _verdict(job, comparison, loaded))]
     folder = job.output.parent
     layout.clear_stamps(folder)
     write_text(folder / "table.csv", formats.as_csv(numbers))
     write_text(folder / "table.md", formats.as_markdown(job, numbers))
     write_text(folder / "table.tex", formats.as_latex(job, numbers))
     write_text(folder / "runs.json", json.dumps(runs, indent=1))
+    write_text(folder / "summary.json", json.dumps(asdict(grid) | {"verdicts": verdicts}, indent=1))
     write_text(job.metrics_file, json.dumps(metrics, indent=1))
     write_text(job.curves_file, _curves_csv(curves))
     layout.put_stamp(job.output)
@@ -84,6 +89,19 @@ def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Num
         if match := published.get(_key(number)):
             number.published, number.source = match.value, match.source
         yield number
+
+
+def _verdict(job: TableJob, comparison: Comparison, loaded: dict[str, list[Scores]]) -> dict[str, Any] | None:
+    """None where the data does not allow the metric."""
+    better, worse = (
+        [estimate for scores in loaded[key] if (estimate := scores.estimate(comparison.metric))]
+        for key in (comparison.better, comparison.worse)
+    )
+    if not better or not worse:
+        return None
+    verdict = claims.judge(better, worse, comparison.metric.endswith(ERROR) or comparison.metric.startswith("miss_"))
+    data = next(row.data for row in job.rows if row.key == comparison.better)
+    return comparison.model_dump() | {"metric": formats.heading(comparison.metric), "data": data} | asdict(verdict)
 
 
 def _with_classes(metrics: list[str], scores: Scores) -> list[str]:
