@@ -87,6 +87,11 @@ trt_phase_1:
         drops: [1, 3, 5, 7, 9, 11]
         drop_factor: 0.4
         augment: {least_area: 0.8, rand_augment: {layers: 2, magnitude: 9}, erase: 0.25}
+    # Chosen on held-out images.
+    small: &quick_scorer
+      options: {u: 0.4}
+      train: {lr_factors: {scorer.score: 5}}
+    demo: *quick_scorer
 
 trt:
   extends: trt_phase_1
@@ -110,7 +115,7 @@ trt:
   when:
     ilsvrc: {options: {label_smoothing: 0}}
     small: &cam_branch
-      train: {epochs: 1, lr_factors: {cam.head: 5}}
+      train: {epochs: 3, lr_factors: {cam.head: 10}}
     demo: *cam_branch
 
 trt_384:

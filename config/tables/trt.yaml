@@ -94,7 +94,7 @@ trt_ablation:
     - {recipe: trt_selection, variant: "fixed, tau = 2", set: {options: {selection: fixed, tau: 2}}, scales: [paper]}
     - {recipe: trt_selection, variant: "adaptive, u = 0.4", set: {options: {u: 0.4}}}
     - {recipe: trt_selection, variant: "adaptive, u = 0.5", set: {options: {u: 0.5}}, scales: [paper]}
-    - {recipe: trt_selection, variant: "adaptive, u = 0.6"}
+    - {recipe: trt_selection, variant: "adaptive, u = 0.6", set: {options: {u: 0.6}}}
     - {recipe: trt_selection, variant: "adaptive, u = 0.65", set: {options: {u: 0.65}}, scales: [paper]}
     - {recipe: trt_selection, variant: "adaptive, u = 0.7", set: {options: {u: 0.7}}, scales: [paper]}
     - {recipe: trt_selection, variant: "adaptive, u = 0.8", set: {options: {u: 0.8}}}

@@ -60,11 +60,14 @@ def re_attend(mass: Tensor, selected: Tensor, importance: Tensor) -> Tensor:
 class Scorer(nn.Module):
     """Gives lambda. Its block and norm start as copies of the backbone's last."""
 
-    def __init__(self, backbone: Transformer) -> None:
+    def __init__(self, backbone: Transformer, zero: bool) -> None:
         super().__init__()
         self.block, self.norm = deepcopy(backbone.blocks[-1]), deepcopy(backbone.net.norm)
         self.score = nn.Linear(backbone.width, 1, bias=False)  # a softmax cancels a bias
-        nn.init.trunc_normal_(self.score.weight, std=0.02)
+        if zero:
+            nn.init.zeros_(self.score.weight)
+        else:
+            nn.init.trunc_normal_(self.score.weight, std=0.02)
 
     def forward(self, patches: Tensor, selected: Tensor) -> Tensor:
         # The paper's matrix B = 1 b^T + diag(1 - b) also lets an unselected token see itself. Such a token's
@@ -90,7 +93,7 @@ class Network(Method):
         self.options = options
         self.backbone, self.head = attention.backbone_and_head(options, setup)
         self.normalize_like(self.backbone.config)
-        self.scorer = Scorer(self.backbone)
+        self.scorer = Scorer(self.backbone, options.zero_head)
         self.cam = None if options.phase == 1 else CamBranch(self.backbone, options, setup.classes)
         for module in self._frozen():
             module.requires_grad_(False).eval()
