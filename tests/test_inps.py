@@ -13,7 +13,7 @@ from weakloc.data.loading import Batch
 from weakloc.errors import WeaklocError
 from weakloc.methods import inps, rectangles
 from weakloc.methods.base import Setup
-from weakloc.methods.mixing import MapOptions
+from weakloc.methods.mixing import MapOptions, MidHead
 from weakloc.plan.plugins import METHODS
 from weakloc.plan.targets import Plan
 from weakloc.report.figures import mixed as mixed_figure
@@ -177,6 +177,16 @@ def test_the_loss_weighs_both_labels_on_both_heads():
     torch.testing.assert_close(network.loss(batch)["loss"], expected)
 
 
+@pytest.mark.parametrize(("mid_norm", "logit"), [(False, 5), (True, 1)])
+def test_the_mid_level_head_classifies_each_channels_peak(mid_norm, logit):
+    head = MidHead(2, 1, mid_norm)
+    weights = {"conv.weight": torch.eye(2).view(2, 2, 1, 1), "conv.bias": torch.ones(2)}
+    head.load_state_dict(weights | {"linear.weight": torch.tensor([[1.0, 0]])})
+    features = head.features(torch.tensor([[[[4.0, -9]], [[0, 2]]]]))
+    assert features.flatten().tolist() == [5, 0, 1, 3]
+    assert head.classify(features).item() == pytest.approx(logit, abs=1e-4)
+
+
 def test_the_mid_level_head_sends_no_gradient_to_the_trunk():
     network = build("inps")
     network.loss(batch_of(0, 0, 1, 1))["mid_loss"].backward()
@@ -216,8 +226,6 @@ def test_heads_and_the_centre_crop_are_test_time_choices():
     network, images, classes = build("inps").eval(), batch_of(0, 1).images, torch.tensor([[2], [0]])
     high, mid, both = (network.predict(images, MapOptions(heads=heads)) for heads in ("high", "mid", "both"))
     torch.testing.assert_close(both.logits, high.logits + mid.logits)
-    stage = network.backbone.levels(images)[0]
-    torch.testing.assert_close(mid.logits, network.mid.linear(network.mid.conv(stage).relu().flatten(2).max(2).values))
     cropped = network.predict(images, MapOptions(crop=0.75))
     assert torch.equal(cropped.logits, network.predict(images[..., 4:28, 4:28], MapOptions()).logits)
     assert torch.equal(cropped.maps(classes), high.maps(classes))

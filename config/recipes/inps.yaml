@@ -8,10 +8,6 @@ inps:
   train:
     lr_factors: {mid: 10}
   resources: {images_per_pass: 32}
-  # Max-pooled features are large, and at the other head's rate the mid-level classifier does not settle in a short run.
-  when:
-    small: {train: {lr_factors: {mid.linear: 3}}}
-    demo: {train: {lr_factors: {mid: 4, mid.linear: 1}}}
 
 mixup: {extends: inps, method: mixup}
 cutmix: {extends: inps, method: cutmix}
@@ -25,7 +21,7 @@ inps_224:
     paper:
       backbone: resnet50.tv_in1k
       size: 224
-      options: {stride: 16}
+      options: {stride: 16, mid_norm: false}
       train:
         epochs: 200
         batch: 16

@@ -21,6 +21,11 @@ inps_accuracy:
     - {recipe: inps_448, variant: with mid-level head, set: {maps: *both}}
     - {<<: *plain, variant: mid-level head alone, set: {options: *unmixed, maps: &mid {heads: mid}}}
     - {recipe: inps_448, variant: mid-level head alone, set: {maps: *mid}}
+  claims:
+    - {says: InPS classifies better than plain training, metric: top1_cls, better: inps/, worse: cam/}
+    - {says: InPS classifies better than Mixup, metric: top1_cls, better: inps/, worse: mixup/}
+    - {says: InPS classifies better than CutMix, metric: top1_cls, better: inps/, worse: cutmix/}
+    - {says: The mid-level head adds accuracy, metric: top1_cls, better: inps/with mid-level head, worse: inps/}
   when:
     small: {datasets: [cub]}
 
@@ -43,6 +48,10 @@ inps_localization:
   scoring:
     - {}
     - {threshold: 0.15}
+  claims:
+    - {says: InPS localizes better than plain training, metric: top1_loc, better: inps, worse: cam/}
+    - {says: InPS localizes better than Mixup, metric: top1_loc, better: inps, worse: mixup}
+    - {says: InPS localizes better than CutMix, metric: top1_loc, better: inps, worse: cutmix}
   figures:
     inps_mixed: {kind: mixed, rows: [mixup, cutout, cutmix, inps], reads_checkpoints: true}
     inps_maps: {kind: maps, rows: [cam/, mixup, cutout, cutmix, inps]}
@@ -71,5 +80,9 @@ inps_ablation:
       variant: high-level maps only
       scales: [paper]
       set: {options: {mid_head: false}, train: {lr_factors: {mid: null}}}
+  claims:
+    - {says: The swap adds to the pair sampler, metric: top1_cls, better: inps/, worse: "cam/pairs, no swap"}
+    - {says: Attended boxes beat random ones, metric: top1_cls, better: inps/, worse: inps/random boxes}
+    - {says: Partners of the same class beat those of any class, metric: top1_cls, better: inps/, worse: inps/any class}
   figures:
     inps_variants: {kind: comparison, rows: [cam, inps], options: {metrics: [top1_cls, top1_loc, max_box_acc_v2]}}

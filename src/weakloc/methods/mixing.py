@@ -21,6 +21,7 @@ from weakloc.plan.schema import MapSettings
 
 class Options(cam.Options):
     mid_head: bool = False
+    mid_norm: bool = True  # standardize its pooled features: their large common offset unsettles a short training
     probability: Share = 0.5  # that an image is mixed
 
 
@@ -37,9 +38,10 @@ class Mixed:
 
 
 class MidHead(nn.Module):
-    def __init__(self, channels: int, classes: int) -> None:
+    def __init__(self, channels: int, classes: int, standardize: bool) -> None:
         super().__init__()
         self.conv = nn.Conv2d(channels, channels, 1)
+        self.norm = nn.LayerNorm(channels, elementwise_affine=False) if standardize else nn.Identity()
         self.linear = nn.Linear(channels, classes, bias=False)
         nn.init.zeros_(self.linear.weight)
 
@@ -47,7 +49,7 @@ class MidHead(nn.Module):
         return self.conv(stage.detach()).relu()
 
     def classify(self, features: Tensor) -> Tensor:
-        return self.linear(features.amax((2, 3)))
+        return self.linear(self.norm(features.amax((2, 3))))
 
 
 class MixingNetwork(cam.Network):
@@ -58,7 +60,7 @@ class MixingNetwork(cam.Network):
     def __init__(self, options: Options, setup: Setup) -> None:
         super().__init__(options, setup)
         self.probability = options.probability
-        self.mid = MidHead(self.backbone.mid_channels(), setup.classes) if options.mid_head else None
+        self.mid = MidHead(self.backbone.mid_channels(), setup.classes, options.mid_norm) if options.mid_head else None
 
     def mix(self, images: Tensor, present: Tensor, partners: Tensor) -> Mixed:
         """Mix every image with the one whose index is in `partners`."""
