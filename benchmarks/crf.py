@@ -11,8 +11,6 @@ Both sides start from the image and the probabilities, and take turns. Times are
 
 import argparse
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -22,9 +20,12 @@ import numpy as np
 from pydensecrf.densecrf import DenseCRF2D
 from scipy.special import softmax
 
+import weakloc
 from benchmarks.timing import machine
+from weakloc.atomic import write_text
 from weakloc.data import images
 from weakloc.data.demo import scenes
+from weakloc.data.readers import voc
 from weakloc.plan import layout
 from weakloc.segmentation.crf import dense_crf
 from weakloc.segmentation.crf_options import CrfOptions
@@ -71,21 +72,23 @@ def generated(seed: int, width: int, height: int, classes: int, present: int) ->
     return image, enlarged(softmax(6 * np.array(shares) + rng.normal(0, 1, (classes, 18, 24)), 0), image)
 
 
-def real(voc: Path, model: Path | None, count: int) -> Iterator[Case]:
+def real(root: Path, model: Path | None, count: int) -> Iterator[Case]:
     import torch
 
     from weakloc.models import checkpoint
     from weakloc.plan.plugins import METHODS
     from weakloc.plan.schema import MapSettings
 
+    listing = voc.read({"voc": root}, voc.Options(splits=["seg_train"]))
     if not model and not (model := layout.CACHE / "benchmarks" / "voc2007.safetensors").exists():
-        command = [sys.executable, "-m", "weakloc", "fit", voc, "--split", "seg_train", "--out", model]
-        subprocess.run(command, check=True, stdout=sys.stderr)
+        rows = (f"{one.image.name},{listing.classes[label]}\n" for one in listing.records for label in one.labels)
+        write_text(labels := model.with_suffix(".csv"), "image,label\n" + "".join(rows))
+        weakloc.fit(labels, model, images=root / "JPEGImages")
     network, header = checkpoint.load(model)
     recipe = header["recipe"]
     options = METHODS.options(recipe["method"], "MapOptions", MapSettings).parse(recipe["maps"])
-    for name in (voc / "ImageSets/Segmentation/train.txt").read_text().split()[:count]:
-        content = (voc / f"JPEGImages/{name}.jpg").read_bytes()
+    for record in listing.records[:count]:
+        content = record.image.read_bytes()
         pixels = torch.tensor(images.squash(content, options.size or recipe["size"])[None])
         with torch.no_grad():
             coarse = network.eval().predict(network.normalize(pixels), options).segments(None)[0]
@@ -123,8 +126,8 @@ def main() -> None:
     print("| Input | n | Peer, ms | Ours, ms | Ratio | Lowest | Same label | Lowest | Changed by the CRF |")
     print("| --- |" + 8 * " ---: |")
     root = os.environ.get("WEAKLOC_DATASETS")
-    if root and (voc := Path(root).expanduser() / "VOCdevkit/VOC2007").is_dir():
-        photos = list(real(voc, arguments.model, 5 * arguments.images))
+    if root and (folder := Path(root).expanduser() / "VOCdevkit/VOC2007").is_dir():
+        photos = list(real(folder, arguments.model, 5 * arguments.images))
         compare("VOC2007 photos, real outputs", photos, SEC)
         compare("VOC2007 photos, narrow kernels", photos[: arguments.images], DEEPLAB)
     for name, width, height, classes, present, options in GENERATED:
