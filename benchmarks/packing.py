@@ -12,6 +12,7 @@ import resource
 import shutil
 import statistics
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -44,8 +45,8 @@ def write_classes(root: Path, count: int) -> None:
             )
 
 
-def measure(root: Path) -> tuple[float, float, int]:
-    """Seconds, peak megabytes, and the files made."""
+def measure(root: Path) -> tuple[float, float, float, int]:
+    """Seconds, CPU seconds, peak megabytes, and the files made."""
     folder = root.with_name("pack")
     job = PackJob(
         output=folder / "id-0",
@@ -54,10 +55,12 @@ def measure(root: Path) -> tuple[float, float, int]:
         sources={"images": Source(kind="folder", path=root, checksum="0")},
         origin=root.with_name("origin.json"),
     )
+    start = time.process_time()
     seconds, _ = timed(lambda: pack(job))
+    spent = time.process_time() - start
     files = len(list(folder.iterdir()))
     shutil.rmtree(folder)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, files
+    return seconds, spent, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, files
 
 
 def main() -> None:
@@ -65,7 +68,7 @@ def main() -> None:
     parser.add_argument("counts", nargs="*", type=int, default=[10_000, 100_000])
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    found: dict[int, list[tuple[float, float, int]]] = {count: [] for count in arguments.counts}
+    found: dict[int, list[tuple[float, float, float, int]]] = {count: [] for count in arguments.counts}
     with tempfile.TemporaryDirectory() as scratch:
         for count in found:
             write_classes(Path(scratch, str(count)), count)
@@ -73,13 +76,12 @@ def main() -> None:
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 found[count].append(process.submit(measure, Path(scratch, str(count))).result())
     print(f"{cores()} threads, 64 x 48 JPEG files, median of {arguments.repeats}\n")
-    print("| Images | Seconds | Range | Per image, µs | Peak memory, MB | Files |\n" + "| ---: " * 6 + "|")
+    print("| Images | Seconds | Range | CPU per image, µs | Peak memory, MB | Files |\n" + "| ---: " * 6 + "|")
     for count, runs in found.items():
-        seconds, megabytes, files = zip(*runs, strict=True)
+        seconds, spent, megabytes, files = zip(*runs, strict=True)
+        each = 1e6 * statistics.median(spent) / count
         middle, spread = statistics.median(seconds), f"{min(seconds):.1f} to {max(seconds):.1f}"
-        print(
-            f"| {count:,} | {middle:.1f} | {spread} | {1e6 * middle / count:.0f} | {max(megabytes):.0f} | {files[0]} |"
-        )
+        print(f"| {count:,} | {middle:.1f} | {spread} | {each:.0f} | {max(megabytes):.0f} | {files[0]} |")
 
 
 if __name__ == "__main__":
