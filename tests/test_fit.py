@@ -15,9 +15,10 @@ from tests.project import ROOT, TINY
 from weakloc import methods, storage
 from weakloc.cli import app
 from weakloc.errors import WeaklocError
-from weakloc.photos import console, fitting
+from weakloc.photos import console, fitting, runs
 from weakloc.plan import plugins
 from weakloc.plan.config import read_yaml
+from weakloc.plan.jobs import Images
 from weakloc.training import loop
 
 SHORT = ("--recipe", "cam", "--set", "train.epochs=3")
@@ -39,6 +40,14 @@ def visible():
 
 def header(path="model"):
     return storage.load_header(Path(path), "checkpoint")
+
+
+def follow(name):
+    """Saves the files that a docs page says to save. Returns the last target that it builds."""
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    for path, text in re.findall(r"(?s)Save this as\s`(\S+)`:\n\n```\w+\n(.*?)```", page):
+        Path(path).write_text(text)
+    return re.findall(r"snakemake (\w+)", page)[-1]
 
 
 def test_three_classes_and_twelve_photos_train_and_predict(project):
@@ -80,7 +89,7 @@ def test_a_stopped_fit_carries_on_to_the_same_model(project, monkeypatch):
     project.change(
         "recipes/tiny.yaml", {"second": {"extends": "cam", "start_from": {"recipe": "cam", "inherit": ["dataset"]}}}
     )
-    monkeypatch.setattr("weakloc.photos.runs.LEAST_STEPS", 4)
+    monkeypatch.setattr(runs, "LEAST_STEPS", 4)
     squares.class_folders()
     fit("photos", "--out", "unbroken", "--recipe", "second")
     steps, seed_step = [], loop._seed_step
@@ -165,16 +174,29 @@ def test_a_dataset_in_the_configuration_runs_a_table(project, with_boxes):
     assert [(line["metric"], line["n"]) for line in lines] == [(metric, "3") for metric in ("top1_cls", *located)]
 
 
+def test_the_tutorial_s_leaderboard_needs_only_the_user_s_photos(shipped):
+    squares.class_folders()
+    jobs = shipped.pending(follow("own-photos.md"))
+    assert {job.step for job in jobs}.isdisjoint({"download", "generate"})
+    assert {"centre", "cam", "trt", "weakloc"} <= {job.recipe.method for job in jobs if job.step == "train"}
+
+
+def test_every_shipped_recipe_can_be_planned_on_photos():
+    images = Images(pack=Path("pack"), identity="0", split="train")
+    choice = fitting.choose("weakloc", {}, "small", 0, None)
+    config = choice.resolved()[0]
+    planner = runs.PhotoPlanner(config, runs.Order(choice=choice, images=images, count=11))
+    for name in config.recipes.files:
+        train = planner.run(config.recipe(name, "small", {"dataset": runs.DATASET}), 0).recipe.train
+        assert train is None or (train.batch <= 12 and round(train.epochs * max(1, 11 // train.batch)) >= 40), name
+
+
 def test_the_tutorial_adds_a_method(project, monkeypatch):
     shutil.copytree(ROOT / "src", "src", ignore=shutil.ignore_patterns("__pycache__"))
-    page = (ROOT / "docs/adding-a-method.md").read_text(encoding="utf-8")
-    files = re.findall(r"(?s)Save this as\s`(\S+)`:\n\n```\w+\n(.*?)```", page)
-    for name, text in files:
-        Path(name).write_text(text)
-    assert len(files) == 3
+    target = follow("adding-a-method.md")
     monkeypatch.setattr(plugins, "SOURCE", Path("src").absolute())
     monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(Path("src/weakloc/methods").absolute())])
-    project.build(re.search(r"snakemake (\w+)", page)[1])
+    project.build(target)
     rows = {(line["method"], line["variant"]) for line in project.table("lse")}
     assert rows == {("centre", ""), ("cam", ""), ("lse", ""), ("lse", "sharp")}
     assert Path("results/demo/figures/lse_maps.png").exists()

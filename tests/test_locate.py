@@ -86,8 +86,8 @@ def test_a_threshold_moves_the_edge(use):
 def test_a_required_class_that_wins_no_pixel_is_cut_at_half_its_peak():
     scores = np.zeros((3, 4, 6), np.float32)
     scores[0], scores[1, 1:3, 2:5], scores[1, 0, 0] = 0.7, 0.3, 0.1
-    assert regions.find(scores, [])[1] == []
-    (region,) = regions.find(scores, [1, 2])[1]
+    assert regions.find(scores, scores.argmax(0), [])[1] == []
+    (region,) = regions.find(scores, scores.argmax(0), [1, 2])[1]
     assert (region.channel, region.corners, region.strength) == (1, (2, 1, 5, 3), pytest.approx(0.3))
 
 

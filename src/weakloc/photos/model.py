@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 
 from weakloc.errors import WeaklocError
 from weakloc.export import overlay
 from weakloc.export.boxes import Box
+from weakloc.methods.base import Prediction
 from weakloc.models import checkpoint
 from weakloc.parallel import ordered_map
 from weakloc.photos import pictures, regions
@@ -23,12 +25,15 @@ from weakloc.photos.paths import model_file
 from weakloc.plan.plugins import METHODS
 from weakloc.plan.schema import MapSettings
 from weakloc.progress import progress
+from weakloc.segmentation.crf_options import CrfOptions
 from weakloc.training import device
 
 log = logging.getLogger(__name__)
 FRAME = 640  # regions are found in a picture whose longer side is at most this
 OVERLAY_SIDE = 1600
 MAP_THRESHOLD = 0.4
+# Gentler than SEC's settings, which break soft probabilities into fragments. Chosen on VOC2007's training images.
+CRF = CrfOptions(appearance_weight=3, appearance_scale=30, colour_scale=8)
 FAINT = 0.05  # a class whose probability never passes this is not looked at further
 
 
@@ -150,50 +155,46 @@ class Model:
         given = torch.zeros(len(works), len(self.classes), dtype=torch.bool, device=on)
         for at, work in enumerate(works):
             given[at, list(work.input.labels or ())] = True
-
-        chances = torch.ones_like(given, dtype=torch.float32)
-        required = given
-        if prediction.logits is not None:
-            logits = prediction.logits.detach().float()
-            chances = torch.where(known, 1, logits.sigmoid() if network.multi_label else logits.softmax(1))
-            best = torch.zeros_like(given).scatter(1, logits.argmax(1, keepdim=True), True)
-            required = torch.where(known, given, chances > 0.5 if network.multi_label else best)
-        elif prediction.segments is None and not known.all():
-            raise WeaklocError(
-                f"the method {self.recipe['method']} does not classify, so it needs every photo's labels"
-            )
-
-        if prediction.segments is None:
-            wanted = required
-            classes = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, : max(1, int(wanted.sum(1).max()))]
-            maps = prediction.maps(classes).detach().float().expand(*classes.shape, -1, -1)
-            scores = [own[:count] for own, count in zip(maps, wanted.sum(1).tolist(), strict=True)]
+        chances, required = self._classes(prediction, known, given)
+        if prediction.segments:
+            wanted, scores = _segments(prediction.segments, known, required)
         else:
-            segments = prediction.segments(given if known.any() else None).float()
-            if known.any() and not known.all():
-                segments = torch.where(known[..., None, None], segments, prediction.segments(None).float())
-            wanted = required | (~known & (segments[:, 1:].amax((2, 3)) > FAINT))
-            scores = [torch.cat([own[:1], own[1:][keep]]) for own, keep in zip(segments, wanted, strict=True)]
+            wanted, scores = required, _maps(prediction.maps, required)
         for at, work in enumerate(works):
             work.labels = wanted[at].nonzero()[:, 0].tolist()
             work.required, work.chances = required[at, work.labels].tolist(), chances[at, work.labels].tolist()
-            work.scores, work.pixels = scores[at].cpu().numpy(), None
+            work.scores, work.pixels = scores[at].detach().float().cpu().numpy(), None
+
+    def _classes(self, prediction: Prediction, known: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
+        """B x classes: each one's chance of being present, and whether it must get a box."""
+        if prediction.logits is None:
+            if prediction.segments is None and not known.all():
+                raise WeaklocError(f"the method {self.recipe['method']} does not classify, so it needs the labels")
+            return torch.ones_like(given, dtype=torch.float32), given
+        logits = prediction.logits.detach().float()
+        if self._network.multi_label:
+            chances, predicted = logits.sigmoid(), logits > 0
+        else:
+            chances, predicted = logits.softmax(1), torch.zeros_like(given).scatter(1, logits.argmax(1, True), True)
+        return torch.where(known, 1, chances), torch.where(known, given, predicted)
 
     def _finish(self, work: _Work, threshold: float | None, crf: bool) -> Located:
         if work.error:
             log.warning("%s", work.error)
             return Located(work.input.name, error=work.error)
         scores, frame = work.scores, pictures.fitted(work.size, FRAME)
-        if len(scores) == len(work.labels):
+        if len(scores) == len(work.labels):  # maps have no channel for the background
             scores = regions.from_maps(scores, threshold or MAP_THRESHOLD, self._side)
         elif threshold:
             scores[0] = threshold
-        scores = regions.resized(scores, frame)
+        scores = sharp = regions.resized(scores, frame)
         if crf and work.labels:
             from weakloc.segmentation.crf import dense_crf  # Numba is slow to import
 
-            scores = dense_crf(work.picture, scores / scores.sum(0).clip(1e-6))
-        channels, found = regions.find(scores, [at + 1 for at, must in enumerate(work.required) if must])
+            sharp = dense_crf(work.picture, scores / scores.sum(0).clip(1e-6), CRF)
+        channels, found = regions.find(
+            scores, sharp.argmax(0), [at + 1 for at, must in enumerate(work.required) if must]
+        )
         scale = np.tile(np.divide(work.size, frame), 2)
         boxes = [
             Box(
@@ -208,6 +209,25 @@ class Model:
         return Located(
             work.input.name, *work.size, boxes, None, zlib.compress(labels, 1), work.input.source, self.classes
         )
+
+
+def _maps(maps_of: Callable[[Tensor], Tensor], wanted: Tensor) -> list[Tensor]:
+    """Each image's maps of its wanted classes."""
+    counts = wanted.sum(1).tolist()
+    classes = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, : max(1, *counts)]
+    maps = maps_of(classes).expand(*classes.shape, -1, -1)
+    return [own[:count] for own, count in zip(maps, counts, strict=True)]
+
+
+def _segments(
+    segments_of: Callable[[Tensor | None], Tensor], known: Tensor, required: Tensor
+) -> tuple[Tensor, list[Tensor]]:
+    """The classes worth a look, and each image's probabilities of the background and of those."""
+    segments = segments_of(required if known.any() else None)
+    if known.any() and not known.all():
+        segments = torch.where(known[..., None, None], segments, segments_of(None))
+    wanted = required | (~known & (segments[:, 1:].amax((2, 3)) > FAINT))
+    return wanted, [torch.cat([own[:1], own[1:][keep]]) for own, keep in zip(segments, wanted, strict=True)]
 
 
 def check_threshold(threshold: float | None) -> None:

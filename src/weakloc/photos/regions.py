@@ -8,7 +8,7 @@ import numpy as np
 
 from weakloc.metrics.protocols import WSOLEVALUATION
 
-LEAST_SHARE = 0.1  # of its class's largest region; a smaller one is a speck
+LEAST_SHARE = 0.2  # of its class's largest region; a smaller one is a speck
 LAST_RESORT = 0.5  # of its peak: where a class that must be found is cut, if it wins no pixel
 
 
@@ -29,12 +29,11 @@ def resized(scores: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.stack([cv2.resize(channel, size, interpolation=cv2.INTER_LINEAR) for channel in scores])
 
 
-def find(scores: np.ndarray, required: Sequence[int]) -> tuple[np.ndarray, list[Region]]:
-    """Each pixel's channel, with the specks returned to the background (channel 0); and the regions.
+def find(scores: np.ndarray, winners: np.ndarray, required: Sequence[int]) -> tuple[np.ndarray, list[Region]]:
+    """Each pixel's winning channel, with the specks returned to the background (channel 0); and the regions.
 
     Each of the `required` channels gets a region, unless it is zero everywhere.
     """
-    winners = scores.argmax(0)
     won = np.flatnonzero(np.bincount(winners.ravel())).tolist()
     labels = np.zeros(winners.shape, np.uint16)
     regions = []
