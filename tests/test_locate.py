@@ -150,6 +150,10 @@ def test_known_labels_come_from_folders_or_a_file_and_limit_the_boxes(use):
     both = [("unsorted/2.png", *BLUE), ("unsorted/2.png", *RED)]
     locate("in", "--out", "folders")
     assert rows("folders") == [("Red/1.png", *RED), *both]
+    Path("in/notes.txt").write_text("taken in May")
+    with pytest.raises(WeaklocError, match=r"notes\.txt: no column names photos"):
+        locate(*sorted(Path("in").iterdir()), "--out", "each")
+    assert rows("each") == rows("folders")
     locate("in", "--out", "predicted", "--no-labels")
     assert len(rows("predicted")) == 4
     Path("labels.csv").write_text("image,label\n1.png,blue;heron\nelsewhere.png,red\n")

@@ -9,7 +9,9 @@ from weakloc.errors import WeaklocError, raise_all
 
 
 def fit(
-    photos: Annotated[Path, typer.Argument(help="Class folders, a CSV of labels, or a VOC or COCO dataset.")],
+    photos: Annotated[
+        Path, typer.Argument(metavar="PHOTOS", help="Class folders, a CSV of labels, or a VOC or COCO dataset.")
+    ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     recipe: Annotated[str, typer.Option(help="Any recipe in config/recipes, such as cam or ts_cam.")] = "weakloc",
     changes: Annotated[
@@ -19,7 +21,9 @@ def fit(
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
     splits: Annotated[
         list[str] | None,
-        typer.Option("--split", help="Train on this split, or on all. Default: train, if there is one."),
+        typer.Option(
+            "--split", metavar="NAME", help="Train on this split, or on all. Default: train, if there is one."
+        ),
     ] = None,
     images: Annotated[Path | None, typer.Option(help="The photos' folder, unless they lie by their labels.")] = None,
     config: Annotated[

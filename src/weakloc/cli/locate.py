@@ -9,8 +9,10 @@ from weakloc.errors import WeaklocError, raise_all
 
 
 def locate(
-    model: Annotated[Path, typer.Argument(help="From `weakloc fit`, or a run's model.safetensors.")],
-    images: Annotated[list[Path], typer.Argument(help="Photos, folders, or anything that `fit` takes.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `weakloc fit`, or a run's model.safetensors.")],
+    images: Annotated[
+        list[Path], typer.Argument(metavar="IMAGES", help="Photos, folders, or anything that `fit` takes.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
     formats: Annotated[
         list[str] | None, typer.Option("--format", metavar="csv|voc|coco|yolo", help="May be repeated. Default: csv.")

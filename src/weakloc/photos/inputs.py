@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from weakloc.data.names import is_image
 from weakloc.data.own import layouts, voc
-from weakloc.data.own.collection import Collection, folded
+from weakloc.data.own.collection import Collection, Photo, folded, split_named
 from weakloc.data.own.files import absolute, files_under
 from weakloc.errors import WeaklocError, unknown
 
@@ -29,6 +30,7 @@ class Input:
     name: str
     source: Path | Image.Image | np.ndarray
     labels: tuple[int, ...] | None = None  # None where they are to be predicted
+    error: str | None = None
 
 
 def gather(sources: Source | Iterable[Source], classes: list[str], labels: Labels = True) -> list[Input]:
@@ -39,11 +41,19 @@ def gather(sources: Source | Iterable[Source], classes: list[str], labels: Label
     index = {folded(name): label for label, name in enumerate(classes)}
     inputs: list[Input] = []
     roots = []
-    for source in [sources] if single else sources:  # type: ignore[union-attr]
+    listed: list[Any] = [sources] if single else list(sources)  # type: ignore[arg-type]
+    for source in listed:
         if isinstance(source, Image.Image | np.ndarray):
             inputs.append(Input(str(len(inputs)), source))
         elif isinstance(source, str | os.PathLike):
-            root, paths, known = _expanded(absolute(source), index, labels is True)
+            try:
+                root, paths, known = _expanded(absolute(source), index, labels is True)
+            except WeaklocError as error:
+                if len(listed) == 1:
+                    raise
+                # A shell's * takes in notes and empty folders too. They are named, like any unreadable photo.
+                inputs.append(Input(os.fspath(source), absolute(source), error=str(error)))
+                continue
             roots.append(root)
             inputs += _labelled([Input("", path) for path in paths], known, index)
         else:
@@ -96,6 +106,12 @@ def _expanded(path: Path, index: dict[str, int], with_labels: bool) -> tuple[Pat
         raise WeaklocError(f"{error}\nTo predict the labels instead of reading them, use --no-labels") from error
     if known is None:
         filed = [one for one in layouts.in_class_folders(path, photos) if one.labels and folded(one.labels[0]) in index]
+        if not filed and folded(path.name) in index and not split_named(path.name):
+            return (
+                root,
+                photos,
+                Collection.of(f"the name of {path}", (Photo(one, (path.name,)) for one in photos), path),
+            )
         known = Collection.of(f"the folders in {path}", filed, path) if filed else None
     return root, photos, known
 

@@ -131,6 +131,8 @@ class Model:
         return ordered_map(lambda work: self._finish(work, threshold, crf), self._predicted(read))
 
     def _read(self, one: Input, crf: bool) -> _Work:
+        if one.error:
+            return _Work(one, one.error)
         try:
             picture, size = pictures.opened(one.source, max(self._side, FRAME))
         except WeaklocError as error:

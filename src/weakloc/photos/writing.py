@@ -94,7 +94,8 @@ class Journal:
 
 def write(model: Model, inputs: Sequence[Input], out: Path, request: Request, overwrite: bool = False) -> list[str]:
     """Returns what is wrong with each photo that could not be read. If none could, nothing is written."""
-    inputs = list({one.source: one for one in inputs}.values())
+    labelled = {one.source: one for one in inputs if one.labels is not None}
+    inputs = list(({one.source: one for one in inputs} | labelled).values())  # a photo may have been named twice
     stems = _stems([one.name for one in inputs])
     _check_free(out, request.names(stems), inputs, overwrite)
     _claim(out)
