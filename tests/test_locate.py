@@ -72,6 +72,12 @@ def test_each_region_is_a_half_open_box_and_a_speck_is_not(use, segments, crf):
     assert np.array_equal(found.mask(), expected)
 
 
+def test_an_object_behind_a_twig_has_one_box_and_an_exact_mask(use):
+    (found,) = weakloc.load("model").locate(squares.picture(("red", (8, 4, 40, 30)), ("red", (44, 10, 60, 40))))
+    assert shapes(found) == [("red", (8, 4, 60, 40))]
+    assert found.mask().sum() == 32 * 26 + 16 * 30
+
+
 def test_a_threshold_moves_the_edge(use):
     ramp = np.zeros((8, 128, 3), np.uint8)
     ramp[..., 0] = np.linspace(0, 255, 128).round()

@@ -33,7 +33,7 @@ FRAME = 640  # regions are found in a picture whose longer side is at most this
 OVERLAY_SIDE = 1600
 MAP_THRESHOLD = 0.4
 # Gentler than SEC's settings, which break soft probabilities into fragments. Chosen on VOC2007's training images.
-CRF = CrfOptions(appearance_weight=3, appearance_scale=30, colour_scale=8)
+CRF = CrfOptions(appearance_weight=2, appearance_scale=45, colour_scale=5, smoothness_weight=1)
 FAINT = 0.05  # a class whose probability never passes this is not looked at further
 
 

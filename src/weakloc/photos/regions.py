@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from weakloc.metrics.protocols import WSOLEVALUATION
 
 LEAST_SHARE = 0.2  # of its class's largest region; a smaller one is a speck
+GAP = 1 / 24  # of the picture's longer side; pieces that are nearer to each other are one region
 LAST_RESORT = 0.5  # of its peak: where a class that must be found is cut, if it wins no pixel
 
 
@@ -40,14 +42,22 @@ def find(scores: np.ndarray, winners: np.ndarray, required: Sequence[int]) -> tu
     for channel in sorted({*won, *required} - {0}):
         strength = scores[channel]
         inside = winners == channel if channel in won else strength > LAST_RESORT * strength.max()
-        _, parts, stats, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8), connectivity=8)
-        for part, (x, y, width, height, area) in enumerate(stats.tolist()):
-            if part and area >= LEAST_SHARE * stats[1:, cv2.CC_STAT_AREA].max():
-                window = np.s_[y : y + height, x : x + width]
-                own = parts[window] == part
+        parts = _joined(inside)
+        areas = np.bincount(parts.ravel())[1:]
+        for area, (part, window) in zip(areas, enumerate(ndimage.find_objects(parts), 1), strict=True):
+            if area >= LEAST_SHARE * areas.max():
+                own, (rows, columns) = parts[window] == part, window
                 labels[window][own & ((labels[window] == 0) | (channel in won))] = channel
-                regions.append(Region(channel, float(strength[window][own].mean()), (x, y, x + width, y + height)))
+                corners = columns.start, rows.start, columns.stop, rows.stop
+                regions.append(Region(channel, float(strength[window][own].mean()), corners))
     return labels, regions
+
+
+def _joined(inside: np.ndarray) -> np.ndarray:
+    """Numbers the connected pieces from 1. Those that a twig or a fence post has parted share a number."""
+    side = round(GAP * max(inside.shape)) | 1
+    closed = cv2.morphologyEx(inside.view(np.uint8), cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    return cv2.connectedComponents(closed, connectivity=8)[1] * inside
 
 
 def enlarged(labels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
