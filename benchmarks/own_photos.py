@@ -34,13 +34,14 @@ def draw(folder: Path, count: int, seed: int, by_class: bool) -> dict[str, tuple
     return truth
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
+def command(count: int, *arguments: object) -> str:
+    """Runs it on `count` photos, and returns the start of its row."""
     process = subprocess.Popen([sys.executable, "-m", "weakloc", *map(str, arguments)])
     seconds, (_, status, usage) = timed(lambda: os.wait4(process.pid, 0))
     if status:
         sys.exit(f"weakloc {arguments[0]} failed")
-    return seconds, usage.ru_maxrss / 1024
+    cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return f"| {arguments[0]} | {count} | {seconds:.0f} | {cpu:.0f} | {count / seconds:.1f} | {memory:.0f} |"
 
 
 def share_right(boxes: Path, truth: dict[str, tuple[str, np.ndarray]]) -> float:
@@ -65,26 +66,23 @@ def main() -> None:
     parser.add_argument("--masks", action="store_true", help="passed to locate")
     options = parser.parse_args()
 
-    print("| Command | Photos | Seconds | Photos/s | Peak memory, MB | Top-1 Loc |\n| --- |" + " ---: |" * 5)
+    print("| Command | Photos | Seconds | CPU seconds | Photos/s | Peak memory, MB | Top-1 Loc |")
+    print("| --- |" + " ---: |" * 6)
     with tempfile.TemporaryDirectory() as scratch:
         photos, new, model = (Path(scratch, name) for name in ("photos", "new", "model.safetensors"))
         draw(photos, options.fit, 1, by_class=True)
         changes = [f"--set={change}" for change in options.set]
-        seconds, memory = command("fit", photos, "--out", model, "--recipe", options.recipe, *changes)
-        print(f"| fit | {options.fit} | {seconds:.0f} | {options.fit / seconds:.1f} | {memory:.0f} | |", flush=True)
+        print(
+            command(options.fit, "fit", photos, "--out", model, "--recipe", options.recipe, *changes), "|", flush=True
+        )
 
         truth = draw(new, min(DISTINCT, *options.locate), 2, by_class=False)
         for count in sorted(options.locate):
             for index in range(len(list(new.iterdir())), count):
                 os.link(new / f"{index % len(truth)}.jpg", new / f"{index}.jpg")
             out = Path(scratch, str(count))
-            seconds, memory = command(
-                "locate", model, new, "--out", out, "--format=csv,coco", *["--masks"] * options.masks
-            )
-            right = share_right(out / "boxes.csv", truth)
-            print(
-                f"| locate | {count} | {seconds:.0f} | {count / seconds:.1f} | {memory:.0f} | {right:.1f} |", flush=True
-            )
+            row = command(count, "locate", model, new, "--out", out, "--format=csv,coco", *["--masks"] * options.masks)
+            print(row, f"{share_right(out / 'boxes.csv', truth):.1f} |", flush=True)
     print(f"\n{options.recipe} on {machine()}")  # last, since a child's peak memory starts at its parent's
 
 
