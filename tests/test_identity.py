@@ -37,7 +37,7 @@ def edit(tmp_path, monkeypatch):
     monkeypatch.setattr(plugins, "SOURCE", copy)
 
     def forget():
-        for cached in (plugins._tree, plugins._bindings, plugins._evaluate, plugins.package_code):
+        for cached in (plugins._tree, plugins._bindings, plugins._evaluate, plugins._code, plugins.package_code):
             cached.cache_clear()
 
     def append(module, text):

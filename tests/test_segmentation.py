@@ -11,6 +11,7 @@ from weakloc import storage
 from weakloc.data.images import decode_indices
 from weakloc.data.packed import INDEX, open_images
 from weakloc.errors import WeaklocError
+from weakloc.export.check import check
 from weakloc.metrics.scores import Scores
 from weakloc.plan.schema import Scoring, Submission
 from weakloc.plan.targets import Plan
@@ -45,7 +46,8 @@ def test_the_archive_scores_the_miou_of_the_table_and_masks_ignore_the_labels(pl
     scores = Scores.load(make(planner, planner.mask_score(run, masks)))
     wanted = Submission(dataset="voc07_seg", split="seg_val", year=2007, server_split="val")
     pack, rows = open_images(masks.images)
-    with tarfile.open(make(planner, planner.submission(run, masks, wanted))) as archive:
+    assert not check(path := make(planner, planner.submission(run, masks, wanted))).problems
+    with tarfile.open(path) as archive:
         names = [f"results/VOC2007/Segmentation/comp6_val_cls/{pack.ids[row]}.png" for row in rows]
         assert [member.name for member in archive if member.isfile()] == names
         predicted = [decode_indices(archive.extractfile(name).read()) for name in names]

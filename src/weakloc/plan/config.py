@@ -162,9 +162,9 @@ class Config:
         """Validate every entry at every scale, whether or not a target uses it."""
         for scale in SCALES:
             for name in self.datasets.files:
-                if shared := (dataset := self.dataset(name, scale)).shares:
+                if shared := (entry := self.dataset(name, scale)).shares:
                     with within(self.datasets.place(name)):
-                        dataset.check_shared(self.dataset(shared, scale))
+                        entry.check_shared(self.dataset(shared, scale))
             for name, tree in self.recipes.trees.items():
                 for dataset in {None, *self.datasets.files.keys() & dict(tree.get("when") or {})}:
                     self.recipe(name, scale, {"dataset": dataset} if dataset else None)

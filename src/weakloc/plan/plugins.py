@@ -42,13 +42,7 @@ class Plugins:
 
     def code(self, name: str) -> str:
         """Identifies the module's code, and that of the siblings that it builds on."""
-        found, pending = set(), [self._checked(name)]
-        while pending:
-            found.add(module := pending.pop())
-            for node in ast.walk(_tree(self._path(module))):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    pending += {self._sibling(node, alias)[0] for alias in node.names} - {"", *found}
-        return code_digest(*(_tree(self._path(module)) for module in sorted(found)))
+        return _code(self, self._checked(name))
 
     def _checked(self, name: str) -> str:
         if name not in self._modules() or self.entry not in _bindings(self._path(name)):
@@ -83,10 +77,22 @@ def package_code(package: str) -> str:
     return code_digest(*(_tree(folder / f"{name}.py") for name in _modules(folder)))
 
 
+@cache
 def page_code() -> str:
     """Identifies what lays out the report's pages."""
     templates = sorted((SOURCE / "weakloc/report/page/templates").iterdir())
     return digest(package_code("weakloc.report.page"), [path.read_text("utf-8") for path in templates])
+
+
+@cache
+def _code(plugins: Plugins, name: str) -> str:
+    found, pending = set(), [name]
+    while pending:
+        found.add(module := pending.pop())
+        for node in ast.walk(_tree(plugins._path(module))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                pending += {plugins._sibling(node, alias)[0] for alias in node.names} - {"", *found}
+    return code_digest(*(_tree(plugins._path(module)) for module in sorted(found)))
 
 
 @cache

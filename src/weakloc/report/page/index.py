@@ -18,7 +18,8 @@ def build(job: ReportJob) -> None:
     def link(path: Path) -> str:
         return Path(os.path.relpath(path, job.output.parent)).as_posix()
 
-    tables, runs = [], {}
+    tables = []
+    runs: dict[str, Any] = {}
     for section in job.sections:
         if section.summary:
             runs |= json.loads(section.summary.with_name("runs.json").read_bytes())
