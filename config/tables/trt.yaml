@@ -30,6 +30,10 @@ trt_1:
       scoring: [*held_out]
     - {<<: *despiked, recipe: trt}
     - {recipe: sat, scales: [small, paper], scoring: [*held_out]}
+  claims: &claims
+    - {says: TRT beats TS-CAM, metric: gt_known_loc, better: trt/, worse: ts_cam/}
+    - {says: TRT beats plain attention, metric: gt_known_loc, better: trt/, worse: attention/}
+    - {says: TS-CAM beats CAM on a transformer, metric: gt_known_loc, better: ts_cam/, worse: cam/}
   figures:
     trt_figure_1:
       kind: maps
@@ -57,6 +61,8 @@ trt_2:
     - {<<: *despiked, scoring: null}
     - {<<: *despiked, scoring: null, recipe: trt}
     - {recipe: sat, scales: [small, paper]}
+  claims:
+    - {says: TRT beats TS-CAM, metric: max_box_acc_v2, better: trt/, worse: ts_cam/}
 
 trt_3:
   title: "TRT, Table 3: localization on ILSVRC"
@@ -68,6 +74,7 @@ trt_3:
   metrics: [top1_loc, top5_loc, gt_known_loc, top1_cls, max_box_acc_v2]
   scoring: [*held_out, {protocol: ts_cam, threshold: 0.12}]
   rows: [*centre, *cam, *attention, *ts_cam_small, *ts_cam, *trt, {recipe: sat, scoring: [*held_out]}]
+  claims: *claims
   figures:
     trt_figure_3_ilsvrc: *figure_3
 
@@ -99,6 +106,17 @@ trt_ablation:
     - {recipe: trt_selection, variant: "adaptive, u = 0.7", set: {options: {u: 0.7}}, scales: [paper]}
     - {recipe: trt_selection, variant: "adaptive, u = 0.8", set: {options: {u: 0.8}}}
     - {recipe: trt_selection, variant: "adaptive, u = 0.95", set: {options: {u: 0.95}}, scales: [paper]}
+  claims:
+    - {says: Re-attention helps, metric: gt_known_loc, better: trt/with re-attention, worse: trt/without re-attention}
+    - {says: The CAM branch helps, metric: gt_known_loc, better: trt/with re-attention, worse: trt/token map alone}
+    - says: Adaptive selection beats top-k
+      metric: gt_known_loc
+      better: trt/adaptive, u = 0.6
+      worse: trt/top-k, k = 65
+    - says: Adaptive selection beats a fixed threshold
+      metric: gt_known_loc
+      better: trt/adaptive, u = 0.6
+      worse: trt/fixed, tau = 1
   figures:
     trt_figure_4a:
       kind: comparison

@@ -2,32 +2,26 @@
 
 import re
 import textwrap
-from typing import Annotated
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from weakloc.errors import WeaklocError, unknown
+from weakloc.errors import WeaklocError
 from weakloc.metrics import summary
-from weakloc.metrics.names import ERROR, HEADINGS, METRICS
 from weakloc.metrics.scores import Scores
 from weakloc.plan.jobs import TableRow
+from weakloc.plan.schema import Metric
 from weakloc.plan.strict import Strict
 from weakloc.report import style
+from weakloc.report.formats import heading
 
 NUMBER = re.compile(r"-?\d*\.?\d+(?:e-?\d+)?")
 
 
-def _metric(name: str) -> str:
-    if name not in METRICS:
-        raise ValueError(unknown("metric", name, METRICS))
-    return name
-
-
 class Options(Strict):
-    metrics: list[Annotated[str, AfterValidator(_metric)]] = Field(min_length=1)
+    metrics: list[Metric] = Field(min_length=1)
     # The label of a numeric axis. A row's place on it is the last number in its variant, as in `u = 0.6`. Rows that
     # are otherwise named alike are joined by a line, and a row with no number is a level across the panel.
     sweep: str | None = None
@@ -44,7 +38,7 @@ def draw(rows: list[TableRow], options: Options) -> Figure:
             points = np.array([_point(scores, metric) for scores in seeds])
             if np.isnan(points).all():
                 raise WeaklocError(f"none of the figure's rows has {metric} on {data}")
-            label = HEADINGS[metric.removesuffix(ERROR)] + (" error (%)" if metric.endswith(ERROR) else " (%)")
+            label = f"{heading(metric)} (%)"
             if options.sweep:
                 _sweep(axes, group, points)
                 axes.set(xlabel=options.sweep, ylabel=label)
