@@ -23,7 +23,7 @@ weakloc:
     demo:
       size: 168
       train: {augment: {resize: 168}}
-      maps: {size: 224}
+      maps: {size: null}
 
 # Sabaghi and Oramas, "TriLite", CVPR 2026: docs/methods/trilite.md.
 trilite:
@@ -54,4 +54,4 @@ trilite:
       size: 168
       options: {views: 1, view_resize: 182}
       train: {epochs: 12, batch: 16, lr: 0.001, augment: {resize: 182}}
-      maps: {size: 224}
+      maps: {size: null}
