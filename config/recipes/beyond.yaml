@@ -48,8 +48,9 @@ trilite:
           train: {epochs: 100, batch: 256, lr: 0.000005, lr_factors: {classifier: 50}}
     openimages: *large
     small:
-      options: {views: 2}
+      options: {views: 1}
       train: {epochs: 20, batch: 32, lr: 0.0005}
+      maps: {size: 336}
     demo:
       size: 168
       options: {views: 1, view_resize: 182}

@@ -18,11 +18,13 @@ leaderboard:
     - {recipe: ts_cam_base}
     - {recipe: trt}
     - {recipe: sat}
+    - {recipe: trilite}
     - {recipe: weakloc}
   claims:
     - {says: CAM localizes better than the centre baseline, metric: max_box_acc, better: cam, worse: centre}
     - {says: TRT beats TS-CAM, metric: max_box_acc, better: trt, worse: ts_cam}
     - {says: Our recipe beats TRT, metric: max_box_acc, better: weakloc, worse: trt}
+    - {says: Our recipe beats TriLite on the same backbone, metric: max_box_acc, better: weakloc, worse: trilite}
   figures:
     leaderboard_maps: {kind: maps}
     leaderboard_thresholds: {kind: thresholds}
