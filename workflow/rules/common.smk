@@ -48,6 +48,11 @@ def resources_of(pattern):
     return {key: resource(key) for key in KEYS}
 
 
+def threads_at_scale(wildcards):
+    """A demo job spends much of its time starting up on one core, so two run at once."""
+    return max(1, workflow.cores // 2) if wildcards.scale == "demo" else workflow.cores
+
+
 def outputs_of(target):
     def outputs(wildcards):
         with exit_on_error():

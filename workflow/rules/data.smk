@@ -44,7 +44,7 @@ rule pack:
         PACK,
     log:
         "logs/pack/{scale}/{name}-{identity}.log",
-    threads: workflow.cores
+    threads: threads_at_scale
     resources:
         **resources_of(PACK),
     params:

@@ -20,7 +20,7 @@ rule train:
     wildcard_constraints:
         name=r"[^/]+-s\d+-[0-9a-f]+",
     retries: 0
-    threads: workflow.cores
+    threads: threads_at_scale
     resources:
         **resources_of(CHECKPOINT),
     params:
@@ -52,7 +52,7 @@ rule extract_maps:
         MAPS,
     log:
         "logs/extract_maps/{scale}/{method}/{name}.log",
-    threads: workflow.cores
+    threads: threads_at_scale
     resources:
         **resources_of(MAPS),
     params:
@@ -69,7 +69,7 @@ rule make_masks:
         MASKS,
     log:
         "logs/make_masks/{scale}/{method}/{name}.log",
-    threads: workflow.cores
+    threads: threads_at_scale
     resources:
         **resources_of(MASKS),
     params:
@@ -87,7 +87,7 @@ rule score:
     log:
         "logs/score/{scale}/{method}/{name}.log",
     localrule: True
-    threads: workflow.cores
+    threads: threads_at_scale
     params:
         job=command,
     shell:

@@ -7,7 +7,7 @@ average pooling its mean is the class's logit. No ReLU is applied.
 from typing import Literal
 
 import torch
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from weakloc.data.loading import Batch
@@ -22,6 +22,8 @@ class Options(Strict):
     stride: Literal[8, 16, 32] = 32  # at 224 pixels: maps of 28, 14 or 7 cells a side
     enlarge: Literal["unstride", "dilate", "cut"] = "unstride"
     neck: NonNegativeInt = 0  # channels of the 3 x 3 convolution that the paper adds to a cut trunk
+    neck_layers: PositiveInt = 1
+    pooling: Literal["average", "max"] = "average"
     dropout: Share = 0
 
 
@@ -30,18 +32,19 @@ class Network(Method):
         super().__init__(setup)
         self.backbone = Trunk(setup.backbone_name, setup.weights, setup.size, options.stride, options.enlarge)
         self.normalize_like(self.backbone.config)
-        channels = self.backbone.channels
-        added = [nn.Conv2d(channels, options.neck, 3, padding=1), nn.ReLU(inplace=True)] if options.neck else []
-        self.neck = nn.Sequential(*added)
+        channels, self.neck, self.pooling = self.backbone.channels, nn.Sequential(), options.pooling
+        for _ in range(options.neck_layers if options.neck else 0):
+            self.neck.extend([nn.Conv2d(channels, channels := options.neck, 3, padding=1), nn.ReLU(inplace=True)])
         self.dropout = nn.Dropout(options.dropout)
-        self.head = nn.Linear(options.neck or channels, setup.classes, bias=False)
+        self.head = nn.Linear(channels, setup.classes, bias=False)
         nn.init.zeros_(self.head.weight)  # what a short training leaves of a random start is noise in every map
 
     def features(self, images: Tensor) -> Tensor:
         return self.neck(self.backbone(images))
 
     def classify(self, features: Tensor) -> Tensor:
-        return self.head(self.dropout(features.mean((2, 3))))
+        pooled = features.amax((2, 3)) if self.pooling == "max" else features.mean((2, 3))
+        return self.head(self.dropout(pooled))
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         return self.classification_terms(self.classify(self.features(batch.images)), batch)
