@@ -45,6 +45,16 @@ def create(name: str, weights: Path | None, **options: Any) -> Any:
     return model
 
 
+def own_classifier(name: str, weights: Path | None, width: int, classes: int) -> nn.Linear:
+    """The backbone's last layer. With random weights it has no classes to keep, and takes the dataset's."""
+    head = create(name, weights, **({} if weights else {"num_classes": classes})).get_classifier()
+    if not isinstance(head, nn.Linear) or head.in_features != width:
+        raise WeaklocError(f"pretrained_head: the classifier of {name} is not a linear layer on these {width} features")
+    if (known := head.out_features) != classes:
+        raise WeaklocError(f"pretrained_head: {name} classifies {known} classes, but the dataset has {classes}")
+    return head
+
+
 def _check_name(name: str) -> None:
     architecture, _, tag = name.partition(".")
     if not timm.is_model(architecture):
