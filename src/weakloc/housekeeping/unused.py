@@ -25,7 +25,9 @@ def unused() -> list[Path]:
     for planner in plan.planners.values():
         for table in planner.tables:
             planner.table(table)
-            unknowable |= {row.dataset for row in planner.left_out(table)}
+            unknowable |= {
+                plan.config.dataset(row.dataset, planner.scale).shares or row.dataset for row in planner.left_out(table)
+            }
         for job in planner.jobs.values():
             used |= {job.output, job.output.parent, getattr(job, "unfinished", None)}
     # Without its data a run's name cannot be worked out, so nothing on that dataset is given up.

@@ -58,6 +58,9 @@ class PhotoPlanner(RunPlanner):
             )
         return self.order.images
 
+    def name_of(self, dataset: str) -> str:
+        return dataset
+
     def count(self, images: Images) -> int:
         return self.order.count
 

@@ -50,6 +50,10 @@ class RunPlanner:
         limit = None if split else splits.held_out_images
         return Images(pack=pack.output.parent, identity=pack.identity, split=split or splits.train, limit=limit)
 
+    def name_of(self, dataset: str) -> str:
+        """Entries that share a pack share their runs too."""
+        return self.pack(dataset).dataset.shares or dataset
+
     def dataset_of(self, images: Images) -> Dataset:
         pack = self.jobs[images.stamp]
         assert isinstance(pack, PackJob)
@@ -84,7 +88,8 @@ class RunPlanner:
             REVISIONS["train"],
         )
         seeded = f"s{seed}" * recipe.is_seeded
-        name = "-".join(filter(None, [recipe.method, _slug(recipe.backbone), recipe.dataset, seeded, identity]))
+        data = self.name_of(recipe.dataset)
+        name = "-".join(filter(None, [recipe.method, _slug(recipe.backbone), data, seeded, identity]))
         fetched = [weights] if weights in self.jobs else []
         return self._add(
             TrainJob(
