@@ -18,6 +18,19 @@ stages:
     foreach: &every_table
       - leaderboard
       - segmentation
+      - cam_1
+      - cam_2
+      - cam_3
+      - cam_4
+      - cam_5
+      - cam_patterns
+      - gain_1
+      - gain_2
+      - gain_3
+      - gain_4
+      - gain_cues
+      - gain_camera
+      - pal_1
       - pal_2
       - trt_1
       - trt_2
@@ -39,6 +52,13 @@ stages:
     foreach:
       - leaderboard
       - segmentation
+      - cam_4
+      - gain_1
+      - gain_2
+      - gain_3
+      - gain_4
+      - gain_cues
+      - gain_camera
       - pal_2
       - trt_1
       - trt_2

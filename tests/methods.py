@@ -6,13 +6,29 @@ from tests.project import TINY, Project, make
 from weakloc.plan.plugins import METHODS
 from weakloc.plan.targets import Plan
 
-SMALL_BACKBONES = {"resnet": ("test_resnet", 32), "deit": ("test_vit", 32), "vit_small_patch14": ("test_vit", 32)}
+# Options that name something of a real backbone or dataset.
+REAL = dict.fromkeys(["dense", "pretrained_head", "enlarge", "among", "annotated", "unlabelled", "words"])
+TINY_CAM = TINY["recipes/tiny.yaml"]["cam"] | {
+    "train": {"epochs": 1, "batch": 8, "lr": 0.05, "augment": {"resize": 32}}
+}
+TINY_GRADIENTS = {key: TINY_CAM[key] for key in TINY_CAM.keys() - {"train"}} | {
+    "method": "backprop",
+    "start_from": {"recipe": "tiny_cam"},
+    "maps": {"all_classes": True},
+}
+TINY_CUES = {
+    "foreground": {"recipe": "tiny_cam"},
+    "background": {"recipe": "tiny_gradients", "inherit": None},
+    "below": None,
+    "cells": 8,
+}
 
 
 def tiny_shipped(root):
     """The shipped recipes, with the tiny set of birds as `cub`."""
     project = Project.shipped(root)
     project.change("datasets/cub.yaml", {"cub": {"when": TINY["datasets/tiny.yaml"]["cub"]["when"]}})
+    project.write("recipes/tiny.yaml", {"tiny_cam": TINY_CAM, "tiny_gradients": TINY_GRADIENTS})
     return project
 
 
@@ -20,10 +36,14 @@ def shrunk(config, name, scale="demo"):
     """A recipe that takes two steps of a small network, and starts from no other run."""
     recipe = config.recipe(name, scale, {"dataset": "cub"})
     changes = {"dataset": "cub", "weights": "random", "start_from": None, "maps": {"size": None}}
+    if recipe.backbone:
+        is_transformer = recipe.backbone.startswith(("deit", "vit"))
+        options = {} if is_transformer else REAL | ({"neck": 8} if recipe.options.get("neck") else {})
+        changes |= {"backbone": "test_vit" if is_transformer else "test_resnet", "size": 32, "options": options}
     if recipe.train:
-        backbone, size = next(small for kind, small in SMALL_BACKBONES.items() if recipe.backbone.startswith(kind))
-        train = {"epochs": 2, "batch": 24, "lr_factors": None, "augment": {"resize": size}}
-        changes |= {"backbone": backbone, "size": size, "train": train}
+        changes["train"] = {"epochs": 2, "batch": 24, "lr_factors": None, "augment": {"resize": 32}}
+    if recipe.cues:
+        changes["cues"] = TINY_CUES
     return config.recipe(name, scale, changes)
 
 

@@ -16,8 +16,9 @@ from tests import squares
 from weakloc.cli import app
 from weakloc.data.own import layouts
 from weakloc.errors import WeaklocError
+from weakloc.localization import regions
 from weakloc.models import checkpoint
-from weakloc.photos import console, regions, scratch, writing
+from weakloc.photos import console, scratch, writing
 
 RED, BLUE = ("red", (8, 4, 40, 30)), ("blue", (70, 20, 128, 64))
 CLASSES = list(squares.COLOURS)

@@ -40,7 +40,8 @@ def test_every_planned_run_fits_its_real_backbone(shipped_plan):
         recipe = run.recipe
         if recipe.train:
             weights._check_name(recipe.backbone)
-            key = recipe.method, recipe.backbone, json.dumps(recipe.train.lr_factors), recipe.options.get("phase")
+            shape = [recipe.options.get(name) for name in ("phase", "dense", "absence")]
+            key = recipe.method, recipe.backbone, json.dumps([recipe.train.lr_factors, shape])
             networks.setdefault(key, recipe)
     for recipe in networks.values():
         assert optimizer.build(checkpoint.build(recipe, 5), recipe.train).param_groups

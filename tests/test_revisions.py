@@ -15,7 +15,9 @@ from weakloc.localization.maps import Maps
 from weakloc.metrics.scores import Scores
 from weakloc.plan.identity import REVISIONS
 from weakloc.plan.jobs import MasksJob
-from weakloc.plan.schema import Scoring
+from weakloc.plan.schema import Cues
+from weakloc.plan.table_schema import Scoring
+from weakloc.segmentation.cues import merged
 from weakloc.segmentation.masks import Masks
 
 # Values that sum over much, so that rounding on another processor stays within the tolerance.
@@ -23,6 +25,7 @@ EXPECTED = {
     ("pack", 1): [33.559, 36.923, 45.347, 3761],
     ("train", 1): [1.2926, 3.2056],
     ("maps", 1): [7.3822, 0.45879, 36],
+    ("cues", 1): [1712, 651],
     ("masks", 1): [50398, 47421],
     ("score", 1): [9.556, 3.251, 7.425],
 }
@@ -41,6 +44,7 @@ def test_a_stage_gives_what_its_revision_gave(project):
         ],
         "train": [np.abs(weights[name]).sum() for name in ("head.weight", "backbone.net.bn1.running_mean")],
         "maps": [np.abs(stored.maps).sum(), np.abs(stored.logits).sum(), len(stored.classes)],
+        "cues": cue_counts(stored),
         "masks": masks_of_blurred_truth(maps.images, run.output.with_name("segments.safetensors")),
         "score": [
             scores.estimates["pxap"].value,
@@ -63,3 +67,9 @@ def masks_of_blurred_truth(images, path):
     job = MasksJob(output=path.with_name("masks.safetensors"), segments=path, images=images, scoring=Scoring())
     job.run()
     return [sum(int(Masks.load(job.output).labels(at, crf).sum()) for at in range(count)) for crf in (True, False)]
+
+
+def cue_counts(maps):
+    settings = Cues(foreground={"recipe": "cam"}, background={"recipe": "cam"})
+    cues = np.stack([merged({0: maps.of(at, 0)}, maps.of(at, 1), settings) for at in range(12)])
+    return [(cues == value).sum() for value in (0, 1)]

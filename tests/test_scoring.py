@@ -13,7 +13,8 @@ from weakloc.localization.maps import Maps
 from weakloc.metrics import summary
 from weakloc.metrics.scores import Scores
 from weakloc.models import checkpoint
-from weakloc.plan.schema import MapSettings, Scoring
+from weakloc.plan.schema import MapSettings
+from weakloc.plan.table_schema import Scoring
 
 
 @pytest.fixture

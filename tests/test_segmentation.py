@@ -13,7 +13,8 @@ from weakloc.data.packed import INDEX, open_images
 from weakloc.errors import WeaklocError
 from weakloc.export.check import check
 from weakloc.metrics.scores import Scores
-from weakloc.plan.schema import Scoring, Submission
+from weakloc.plan.scoring import Scored
+from weakloc.plan.table_schema import Scoring, Submission
 from weakloc.plan.targets import Plan
 from weakloc.segmentation.masks import Masks
 from weakloc.segmentation.score import overlaps
@@ -46,7 +47,8 @@ def test_the_archive_scores_the_miou_of_the_table_and_masks_ignore_the_labels(pl
     scores = Scores.load(make(planner, planner.mask_score(run, masks)))
     wanted = Submission(dataset="voc07_seg", split="seg_val", year=2007, server_split="val")
     pack, rows = open_images(masks.images)
-    assert not check(path := make(planner, planner.submission(run, masks, wanted))).problems
+    path = make(planner, planner.submission(Scored(run, segments, None, masks), VOC, wanted))
+    assert not check(path).problems
     with tarfile.open(path) as archive:
         names = [f"results/VOC2007/Segmentation/comp6_val_cls/{pack.ids[row]}.png" for row in rows]
         assert [member.name for member in archive if member.isfile()] == names

@@ -54,6 +54,12 @@ voc07_seg:
   shares: voc07
   splits: {train: train, held_out: seg_train, test: seg_val}
 
+# As PAL trains. Thresholds are chosen on a slice of the training images.
+voc07_trainval:
+  extends: voc07
+  shares: voc07
+  splits: {train: trainval, held_out: null}
+
 voc12:
   title: PASCAL VOC2012 with SBD
   reader: voc

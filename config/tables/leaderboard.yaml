@@ -9,6 +9,13 @@ leaderboard:
   rows:
     - {recipe: centre}
     - {recipe: cam}
+    - {recipe: grad_cam, scales: &real [small, paper]}
+    - {recipe: backprop, scales: *real}
+    - {recipe: c_mwp}
+    - {recipe: has}
+    - {recipe: acol}
+    - {recipe: adl}
+    - {recipe: pal}
     - {recipe: mixup}
     - {recipe: cutout}
     - {recipe: cutmix}
@@ -26,8 +33,8 @@ leaderboard:
     - {says: Our recipe beats TRT, metric: max_box_acc, better: weakloc, worse: trt}
     - {says: Our recipe beats TriLite on the same backbone, metric: max_box_acc, better: weakloc, worse: trilite}
   figures:
-    leaderboard_maps: {kind: maps}
-    leaderboard_thresholds: {kind: thresholds}
+    leaderboard_maps: {kind: maps, rows: &shown [cam, acol, inps, ts_cam, trt, trilite, weakloc]}
+    leaderboard_thresholds: {kind: thresholds, rows: *shown}
   when:
     paper: {datasets: [cub, ilsvrc, openimages]}
 
@@ -38,7 +45,12 @@ segmentation:
   metrics: [miou, miou_no_crf]
   scoring: [{protocol: voc}]
   rows:
+    - {recipe: sec}
+    - {recipe: sec_gain, method: gain}
+    - {recipe: sec_gain_ext, method: gain_ext}
     - {recipe: weakloc}
+  claims:
+    - {says: Our recipe beats GAIN_ext, metric: miou, better: weakloc, worse: gain_ext}
   figures:
     segmentation_masks: {kind: masks}
   submissions:

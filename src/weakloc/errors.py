@@ -15,6 +15,8 @@ class WeaklocError(Exception):
 class Unavailable(WeaklocError):
     """Data that only the user can supply. The message says which file to get, from where, and where to put it."""
 
+    dataset: str | None = None  # the entry that lacks it
+
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> WeaklocError:
     """The error for a misspelt name."""

@@ -13,7 +13,7 @@ from safetensors.numpy import save as serialize
 from weakloc.atomic import write_bytes
 from weakloc.errors import WeaklocError
 
-Format = Literal["pack", "weights", "checkpoint", "training state", "maps", "masks", "scores"]
+Format = Literal["pack", "weights", "checkpoint", "training state", "maps", "cues", "masks", "scores"]
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
@@ -24,6 +24,7 @@ VERSIONS: dict[Format, int] = {
     "checkpoint": 1,
     "training state": 1,
     "maps": 1,
+    "cues": 1,
     "masks": 1,
     "scores": 1,
 }

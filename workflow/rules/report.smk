@@ -1,7 +1,7 @@
 # From scores to tables, figures and the report.
 
 TABLE = "results/{scale}/tables/{name}/id-{identity}"
-SUBMISSION = "results/{scale}/submissions/{name}.tgz"
+SUBMISSION = "results/{scale}/submissions/{name}"
 GALLERY = "results/{scale}/report/{name}/id-{identity}"
 REPORT = "results/{scale}/report/id-{identity}"
 FIGURE = "results/{scale}/figures/.stamps/{name}/id-{identity}"
@@ -38,7 +38,7 @@ rule figure:
 
 
 rule submission:
-    """Write masks as an archive for the VOC server."""
+    """Write masks, class scores or boxes as a file for an evaluation server."""
     input:
         inputs_of(SUBMISSION),
     output:

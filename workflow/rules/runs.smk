@@ -2,6 +2,7 @@
 
 CHECKPOINT = "results/{scale}/runs/{method}/{name}/model.safetensors"
 MAPS = "results/{scale}/maps/{method}/{name}.safetensors"
+CUES = "results/{scale}/cues/{method}/{name}.safetensors"
 MASKS = "results/{scale}/masks/{method}/{name}.safetensors"
 SCORES = "results/{scale}/scores/{method}/{name}.safetensors"
 
@@ -61,6 +62,21 @@ rule extract_maps:
         STEP
 
 
+rule make_cues:
+    """Turn stored maps and saliency into sparse labels for a segmenter."""
+    input:
+        inputs_of(CUES),
+    output:
+        CUES,
+    log:
+        "logs/make_cues/{scale}/{method}/{name}.log",
+    localrule: True
+    params:
+        job=command,
+    shell:
+        STEP
+
+
 rule make_masks:
     """Turn stored segments into full-size masks, with and without the CRF."""
     input:
@@ -79,7 +95,7 @@ rule make_masks:
 
 
 rule score:
-    """Score stored maps or masks under a protocol."""
+    """Score stored maps, cues or masks under a protocol."""
     input:
         inputs_of(SCORES),
     output:

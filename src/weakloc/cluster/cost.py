@@ -13,6 +13,9 @@ from weakloc.plan.targets import Plan
 
 # Billions of multiply-adds for an image of 224 pixels, and millions of weights.
 ARCHITECTURES = {
+    "alexnet": (0.7, 61),
+    "nin": (1.1, 8),
+    "googlenet": (1.5, 7),
     "resnet18": (1.8, 12),
     "resnet34": (3.7, 22),
     "resnet50": (4.1, 26),
@@ -61,7 +64,7 @@ class Costs:
         if isinstance(job, MapsJob):
             return self._calculated(recipe, job.options.get("size", recipe.size), self.images(job), 1)
         if recipe.train is None:
-            return None
+            return self._calculated(recipe, recipe.size, self.images(job), 1) if recipe.fits else None
         seen = self.images(job) * recipe.train.epochs
         if speeds := self._measured.get((recipe.method, recipe.backbone, recipe.size)):
             return Cost(seen / statistics.median(speeds), "measured throughput of like runs")

@@ -38,6 +38,8 @@ def describe(names: Sequence[str], scale: str) -> Iterator[str]:
 
 
 def _state(name: str, dataset: Dataset, scale: Scale, identify: Identify) -> str:
+    if dataset.derived:
+        return f"made from {', '.join(dict.fromkeys(part.dataset for part in dataset.derived.values()))}"
     job, suppliers = plan_pack(name, dataset, scale, identify)
     folder = job.output.parent
     if all(path.exists() for path in (job.output, *job.products())):
@@ -49,7 +51,7 @@ def _state(name: str, dataset: Dataset, scale: Scale, identify: Identify) -> str
         arrived = sum(job.partial.stat().st_size for job in waiting if job.partial.exists())
         files = ", ".join(job.archive.name for job in waiting)
         return f"to download: {files}" + (f" ({_size(arrived)} have arrived)" if arrived else "") + outdated
-    return ("to generate" if dataset.generate is not None else "here, not packed yet") + outdated
+    return ("to generate" if dataset.generate is not None or not dataset.parts else "here, not packed yet") + outdated
 
 
 def _archives(dataset: Dataset) -> str:

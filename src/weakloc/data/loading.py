@@ -29,6 +29,14 @@ class Batch:
     positions: Tensor  # B, in the training split
     windows: Tensor  # B x 2 x size, for `augment.crop`. Empty under RandAugment, whose warps no window describes
     epoch: float
+    side: int = 0  # of the squashed images that the windows are cut from
+
+    def aligned(self, targets: Tensor) -> Tensor:
+        """From a square of labels for each training image to this batch's, cut and mirrored as its images are."""
+        cells, size = targets.shape[-1], self.windows.shape[2]
+        centres = (2 * torch.arange(cells if size else 0, device=targets.device) + 1) * size // (2 * cells)
+        windows = (2 * self.windows[:, :, centres] + 1) * cells // (2 * self.side)
+        return augment.crop(targets[self.positions, ..., None], windows)[..., 0]
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class TrainingBatches:
         loaded = _prefetched(self.images, self._load, self._drawn(steps), self.device)
         for step, (pixels, labels, present, positions, windows) in zip(steps, loaded, strict=True):
             images, windows = self._augmented(step, pixels, windows)
-            yield Batch(images, labels, present, positions, windows, step / self.steps_per_epoch)
+            yield Batch(images, labels, present, positions, windows, step / self.steps_per_epoch, self.images.side)
 
     def _drawn(self, steps: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         batch, settings = self.settings.batch, self.settings.augment

@@ -105,7 +105,8 @@ def _write_shard(
     listing: Listing, records: Sequence[Record], path: Path, receipt: Path, advance: Callable[[], object]
 ) -> list[str]:
     """Returns the problems. If there are none, the receipt holds this shard's share of the index."""
-    kept, sizes, places, problems, remarks = [], [], [], [], []
+    kept, sizes, problems, remarks, previous = [], [], [], [], b""
+    places: list[tuple[int, ...]] = []
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         for ready in ordered_map(partial(prepare, listing), records):
             if isinstance(ready, str):
@@ -113,7 +114,9 @@ def _write_shard(
             else:
                 kept.append(ready.record)
                 sizes.append(ready.size)
-                places.append((file.tell(), file.write(ready.image), file.write(ready.mask)))
+                repeated = ready.image == previous and not ready.mask  # as for several questions about one photo
+                places.append(places[-1] if repeated else (file.tell(), *map(file.write, (ready.image, ready.mask))))
+                previous = b"" if ready.mask else ready.image
                 remarks += [f"{ready.record.id}: {ready.remark}"] if ready.remark else []
             advance()
     if not problems:

@@ -1,5 +1,6 @@
 """Reads a packed dataset. Images are addressed by row, from any number of threads or processes."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -60,14 +61,15 @@ class Pack:
 
     def presence(self, rows: np.ndarray) -> np.ndarray:
         """rows x classes, true where the image has the label."""
-        present = np.zeros((len(rows), len(self.classes)), bool)
-        for at, row in enumerate(rows):
-            present[at, self.labels(row)] = True
-        return present
+        return self._marked(rows, self.labels)
 
     def unsure(self, row: int) -> np.ndarray:
         """The classes that count as neither present nor absent when classification is scored."""
         return self._arrays["unsure"][slice(*self._arrays["unsure_starts"][row : row + 2])]
+
+    def uncertainty(self, rows: np.ndarray) -> np.ndarray:
+        """Like `presence`, for `unsure`."""
+        return self._marked(rows, self.unsure)
 
     def keypoints(self, row: int) -> dict[str, tuple[float, float]]:
         """The visible ones, by name."""
@@ -104,6 +106,19 @@ class Pack:
         """1 on the class, 255 where ignored, else 0. It keeps the resolution that the dataset gives it."""
         mask = self._stored_mask(row)
         return mask if self.mask_kind == "object" else np.where(mask == VOID, mask, mask == label + 1)
+
+    def box_mask(self, row: int, label: int) -> np.ndarray:
+        """Of the image's size: true inside the class's boxes."""
+        inside = np.zeros(self.size(row)[::-1], bool)
+        for x0, y0, x1, y1 in self.boxes(row, label).round().astype(int):
+            inside[y0:y1, x0:x1] = True
+        return inside
+
+    def _marked(self, rows: np.ndarray, classes_of: Callable[[int], np.ndarray]) -> np.ndarray:
+        marked = np.zeros((len(rows), len(self.classes)), bool)
+        for at, row in enumerate(rows):
+            marked[at, classes_of(row)] = True
+        return marked
 
     def _stored_mask(self, row: int) -> np.ndarray:
         shard, offset, skip, length = self._arrays["places"][row].tolist()

@@ -76,6 +76,8 @@ def _prepared(listing: Listing, record: Record, mask: np.ndarray | None) -> Prep
 
 
 def _content(record: Record) -> bytes:
+    if record.content:
+        return record.content()
     if record.span is None:
         return images.read_file(record.image)
     offset, length = record.span

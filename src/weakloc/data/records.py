@@ -38,6 +38,7 @@ class Record:
     keypoints: tuple[tuple[int, float, float], ...] = ()  # the visible ones: which, x, y
     unsure: tuple[int, ...] = ()  # classes that count as neither present nor absent
     span: tuple[int, int] | None = None  # offset and length, where `image` is a tar file
+    content: Callable[[], bytes] | None = None  # makes the image's file, which `image` then only names
     problem: str = ""  # what is wrong with its annotation; packing reports it with all the others
 
 

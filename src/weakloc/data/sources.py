@@ -50,6 +50,11 @@ def origin(job: PackJob) -> dict[str, dict[str, str]]:
 def open_parts(job: PackJob, scratch: Path) -> dict[str, Path]:
     """Each part's folder or file. Archives are unpacked under `scratch`."""
     found = job.dataset.own
+    for key, source in job.sources.items():
+        if source.path and source.kind == "derived":
+            found[key] = source.path
+        elif source.path and source.kind == "generated" and key in found:
+            found[key] = _unpacked(source.path, scratch) / found[key]
     for key, part in job.dataset.published.items():
         source = job.sources[key]
         path = source.path

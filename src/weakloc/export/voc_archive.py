@@ -5,6 +5,7 @@ import io
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from weakloc.atomic import atomic_path
 from weakloc.errors import WeaklocError
@@ -14,6 +15,16 @@ def write_segmentation_archive(path: Path, masks: Iterable[tuple[str, bytes]], y
     """From (image id, `encode_mask`'s PNG) pairs. It enters comp6, since pretrained weights are outside data."""
     folder = f"results/VOC{year}/Segmentation/comp6_{split}_cls"
     write_archive(path, ((f"{folder}/{image}.png", png) for image, png in masks))
+
+
+def write_main_archive(
+    path: Path, task: Literal["cls", "det"], classes: Iterable[tuple[str, list[str]]], year: int, split: str
+) -> None:
+    """From each class's name and lines. It enters comp2 or comp4, likewise."""
+    stem = f"results/VOC{year}/Main/comp{2 if task == 'cls' else 4}_{task}_{split}"
+    write_archive(
+        path, ((f"{stem}_{name}.txt", "".join(f"{line}\n" for line in lines).encode()) for name, lines in classes)
+    )
 
 
 def write_archive(path: Path, files: Iterable[tuple[str, bytes]]) -> None:

@@ -6,7 +6,11 @@ from weakloc.plan import layout
 from weakloc.plan.fields import SCALES
 
 # Each match is one result, named after its run. It is never changed once it is written.
-NAMED = ("runs/*/*/", "maps/*/*.safetensors", "masks/*/*.safetensors", "scores/*/*.safetensors", "submissions/*.tgz")
+NAMED = (
+    "runs/*/*/",
+    *(f"{kind}/*/*.safetensors" for kind in ("maps", "cues", "masks", "scores")),
+    *(f"submissions/*.{kind}" for kind in ("tgz", "txt")),
+)
 
 
 def matching(root: Path, *patterns: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """Runs a checkpoint over a split and stores its maps."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -9,9 +10,10 @@ from torch.nn.functional import pad
 
 from weakloc import storage
 from weakloc.data.loading import plain_batches
-from weakloc.data.packed import open_images
+from weakloc.data.packed import Pack, open_images
 from weakloc.data.resized import ResizedImages
 from weakloc.errors import WeaklocError, within
+from weakloc.localization import ten_crop
 from weakloc.localization.maps import BEST_CLASSES, Maps
 from weakloc.methods.base import Method, Prediction
 from weakloc.models import checkpoint
@@ -27,6 +29,23 @@ CACHED_IMAGES = 20_000  # beyond this, one pass does not repay the disk that a c
 NEGLIGIBLE = 1e-3
 
 
+@dataclass(frozen=True)
+class Way:
+    segments: bool = False
+    crop: int | None = None  # the side of ten views
+    any_classes: bool = False  # one map for each image, stored as that of class 0
+
+
+PLAIN = Way()
+
+
+@runtime_checkable
+class ReadsMore(Protocol):
+    """A method whose class scores also depend on what comes with an image, such as a question."""
+
+    def other_logits(self, pack: Pack, rows: np.ndarray) -> Tensor: ...
+
+
 def extract(job: MapsJob) -> None:
     hardware = device.select()
     network, header = checkpoint.load(job.checkpoint)
@@ -34,7 +53,7 @@ def extract(job: MapsJob) -> None:
     checkpoint.check_code(recipe["method"], job.code)
     options: Any = METHODS.options(recipe["method"], "MapOptions", MapSettings).parse(job.options)
     pack, rows = open_images(job.images)
-    if pack.classes != header["classes"]:
+    if pack.classes != header["classes"] and not job.any_classes:
         raise WeaklocError(f"{job.checkpoint} was trained on other classes than those of {pack.title}")
     side = options.size or recipe["size"]
     # On a CPU, small batches stay in the processor's cache.
@@ -44,10 +63,10 @@ def extract(job: MapsJob) -> None:
         # The processes share the images without padding, so that each is scored once.
         mine, part = np.array_split(rows, group.size)[group.rank], None
         if len(mine):
-            images = ResizedImages(pack, mine, side, layout.RESIZED if len(rows) <= CACHED_IMAGES else None)
-            part = extract_maps(
-                hardware.place(network), images, options, batch, hardware.device, described, job.segments
-            )
+            shown = ten_crop.canvas_side(side) if job.ten_crop else side
+            images = ResizedImages(pack, mine, shown, layout.RESIZED if len(rows) <= CACHED_IMAGES else None)
+            way = Way(job.segments, side if job.ten_crop else None, job.any_classes)
+            part = extract_maps(hardware.place(network), images, options, batch, hardware.device, described, way)
         if parts := group.gather(part):
             Maps.joined([part for part in parts if part]).save(job.output)
 
@@ -59,15 +78,24 @@ def extract_maps(
     batch: int,
     on: torch.device,
     header: storage.Header,
-    segments: bool = False,
+    way: Way = PLAIN,
 ) -> Maps:
     """In fp32, so that a score does not depend on whether the hardware has bf16."""
     parts, done = [], 0
     network.eval()
     with torch.no_grad(), progress(label="Extracting maps", total=len(images)) as bar:
         for pixels, present in plain_batches(images, batch, on):
-            prediction = network.predict(network.normalize(pixels), options)
-            classes, wanted, maps = _segments(prediction) if segments else _class_maps(prediction, present)
+            rows, inputs = images.rows[done : (done := done + len(pixels))], network.normalize(pixels)
+            prediction = (
+                ten_crop.predict(network, inputs, way.crop, options) if way.crop else network.predict(inputs, options)
+            )
+            if way.any_classes:
+                prediction, present = replace(prediction, logits=None), present.new_ones(len(pixels), 2)
+            if isinstance(network, ReadsMore) and prediction.logits is not None:
+                prediction = replace(prediction, logits=prediction.logits + network.other_logits(images.pack, rows))
+            classes, wanted, maps = _segments(prediction) if way.segments else _class_maps(prediction, present)
+            if way.any_classes and maps.shape[1] > 1:
+                raise WeaklocError("its maps depend on the class, so they cannot serve as saliency")
             slots = torch.arange(maps.shape[0] * maps.shape[1], device=on).view(maps.shape[:2]).expand_as(classes)
             used, entries = slots[wanted].unique(return_inverse=True)
             found = {"starts": pad(wanted.sum(1).cumsum(0), (1, 0)), "classes": classes[wanted], "slots": entries}
@@ -75,7 +103,6 @@ def extract_maps(
             if prediction.logits is not None:
                 found["logits"] = prediction.logits.float()
             arrays = {name: tensor.detach().cpu().numpy() for name, tensor in found.items()}
-            rows = images.rows[done : (done := done + len(pixels))]
             parts.append(Maps(rows, logits=arrays.pop("logits", None), header=header, **arrays))
             bar.update(len(pixels))
     return Maps.joined(parts)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from weakloc import storage
+from weakloc.errors import WeaklocError
 
 BEST_CLASSES = 5
 
@@ -56,6 +57,13 @@ class Maps:
     def of(self, position: int, label: int) -> np.ndarray:
         classes, maps = self.at(position)
         return maps[classes == label][0]
+
+    def best(self, position: int) -> np.ndarray:
+        """The most likely classes, in order. Their maps are stored whatever the image's labels are."""
+        if self.logits is None:
+            raise WeaklocError(f"{self.header['run']['name']} does not classify, so it cannot guess an image's classes")
+        stored = self.at(position)[0]
+        return stored[np.lexsort((stored, -self.logits[position, stored]))][:BEST_CLASSES]
 
     def rank(self, position: int, label: int) -> int | None:
         """The class's place among the predictions, from 0. Ties go to the lower class; NaN comes last."""

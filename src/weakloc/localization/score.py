@@ -2,13 +2,14 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from weakloc import storage
 from weakloc.data.packed import Pack, open_images
 from weakloc.errors import raise_all
+from weakloc.localization import labels
+from weakloc.localization.detections import Detections
 from weakloc.localization.maps import Maps
 from weakloc.metrics import summary
 from weakloc.metrics.outcomes import Sample, Scorer
@@ -23,28 +24,34 @@ def score(job: ScoreJob) -> None:
     scorer = Scorer(protocol_named(job.scoring.protocol), job.scoring.frame, job.scoring.threshold)
     choice: storage.Header = {"threshold_from": "fixed"}
     if job.held_out_maps:
-        held_out, header = _outcomes(job.held_out_maps, scorer)
+        held_out, header = _outcomes(Maps.load(job.held_out_maps), scorer)
         choice = {"threshold_from": "", "held_out": {k: e.value for k, e in summary.estimates(held_out).items()}}
         if "levels_passed" in held_out:
             threshold = summary.best_threshold(summary.curves(held_out)[summary.LARGEST, summary.HALF])
             scorer = replace(scorer, threshold=threshold)
             choice["threshold_from"] = f"{len(held_out['row'])} {header['images']['split']} images"
-    outcomes, header = _outcomes(job.maps, scorer)
+    outcomes, header = _outcomes(maps := Maps.load(job.maps), scorer)
     header |= choice | {"scoring": job.scoring.model_dump(), "threshold": scorer.threshold}
-    classes = Pack(Images.parse(header["images"]).pack).classes if job.scoring.per_class and "iou" in outcomes else []
-    scores = Scores.of(outcomes, header, classes)
+    pack, rows = open_images(Images.parse(header["images"]))
+    per_class = job.scoring.per_class and "iou" in outcomes
+    scores = Scores.of(outcomes, header, pack.classes if per_class else [])
+    if per_class and maps.logits is not None and scorer.threshold is not None:
+        precisions = {
+            "cls_ap": labels.average_precision(maps.logits, pack, rows, job.scoring.devkit),
+            "det_ap": Detections.of(maps, pack, scorer.threshold).average_precision(pack, rows, job.scoring.devkit),
+        }
+        scores = scores.also(precisions, len(rows))
     scores.save(job.output)
     log.info("%s: %s", header["run"]["name"], scores.headline())
 
 
-def _outcomes(path: Path, scorer: Scorer) -> tuple[storage.Arrays, storage.Header]:
+def _outcomes(maps: Maps, scorer: Scorer) -> tuple[storage.Arrays, storage.Header]:
     """One outcome for each class of each image."""
-    maps = Maps.load(path)
     pack, rows = open_images(Images.parse(maps.header["images"]))
-    pairs = np.array([(at, label) for at, row in enumerate(rows) for label in pack.labels(row)]).reshape(-1, 2)
+    pairs = np.argwhere(pack.presence(rows))
     with_boxes, with_masks = pack.has_boxes(rows).any(), pack.has_mask(rows).all()
     if with_boxes:
-        _check_boxes(pack, rows[pairs[:, 0]], pairs[:, 1])
+        check_boxes(pack, rows[pairs[:, 0]], pairs[:, 1])
 
     def load(pair: list[int]) -> Sample:
         position, label = pair
@@ -58,6 +65,6 @@ def _outcomes(path: Path, scorer: Scorer) -> tuple[storage.Arrays, storage.Heade
     return outcomes | {"position": pairs[:, 0], "row": rows[pairs[:, 0]], "label": pairs[:, 1]}, maps.header
 
 
-def _check_boxes(pack: Pack, rows: np.ndarray, labels: np.ndarray) -> None:
-    lacking = [(row, label) for row, label in zip(rows, labels, strict=True) if not len(pack.boxes(row, label))]
+def check_boxes(pack: Pack, rows: np.ndarray, classes: np.ndarray) -> None:
+    lacking = [(row, label) for row, label in zip(rows, classes, strict=True) if not len(pack.boxes(row, label))]
     raise_all(pack.title, [f"{pack.ids[row]} has no box of its class {pack.classes[label]}" for row, label in lacking])

@@ -1,7 +1,7 @@
 """Stored scores: each image's outcome, and the metrics that follow from them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from weakloc import storage
 from weakloc.metrics import summary
 from weakloc.metrics.names import ERROR, PER_CLASS
-from weakloc.metrics.summary import Estimate
+from weakloc.metrics.summary import Estimate, Statistic
 
 REPLICATES = "replicates/"
 
@@ -23,6 +23,10 @@ class Scores:
     @classmethod
     def of(cls, outcomes: storage.Arrays, header: storage.Header, classes: Sequence[str] = ()) -> "Scores":
         return cls(outcomes, summary.estimates(outcomes, classes), header)
+
+    def also(self, statistics: Mapping[str, Statistic], images: int) -> "Scores":
+        """With further metrics, which take a weight for each image."""
+        return replace(self, estimates=self.estimates | summary.bootstrap(statistics, np.arange(images)))
 
     def save(self, path: Path) -> None:
         replicates = {REPLICATES + name: estimate.replicates for name, estimate in self.estimates.items()}

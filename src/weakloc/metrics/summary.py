@@ -4,7 +4,7 @@ Each metric is written once, as a function of a weight per image. Weights of 1 g
 counts of a resampling give a replicate.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,16 +50,19 @@ def best_threshold(curve: np.ndarray) -> float:
 
 
 def estimates(outcomes: Arrays, classes: Sequence[str] = ()) -> dict[str, Estimate]:
-    """Every metric that the outcomes allow; with the names of the classes, CorLoc too.
+    """Every metric that the outcomes allow; with the names of the classes, CorLoc too."""
+    statistics = {name: _share(hits) for name, hits in _hits(outcomes)} | dict(_pooled(outcomes))
+    statistics |= dict(_corloc(outcomes, classes)) if classes else {}
+    return bootstrap(statistics, outcomes.get("position", np.arange(len(next(iter(outcomes.values()))))))
+
+
+def bootstrap(statistics: Mapping[str, Statistic], positions: np.ndarray) -> dict[str, Estimate]:
+    """A statistic gets a weight for each of `positions`. Those of one image, such as its classes, are drawn together.
 
     The resamplings depend only on the number of images, so replicates of two methods are paired.
     """
-    # An image has an outcome for each of its classes, and they are drawn together.
-    count = len(next(iter(outcomes.values())))
-    image_of = np.unique(outcomes.get("position", np.arange(count)), return_inverse=True)[1]
-    images = image_of.max() + 1
-    statistics = {name: _share(hits) for name, hits in _hits(outcomes)} | dict(_pooled(outcomes))
-    statistics |= dict(_corloc(outcomes, classes)) if classes else {}
+    image_of = np.unique(positions, return_inverse=True)[1]
+    count, images = len(positions), image_of.max() + 1
     generator = np.random.default_rng(0)
     parts: dict[str, list[np.ndarray]] = {name: [] for name in statistics}
     for _ in range(10):
@@ -74,12 +77,25 @@ def estimates(outcomes: Arrays, classes: Sequence[str] = ()) -> dict[str, Estima
     }
 
 
+def ratio(part: np.ndarray, whole: np.ndarray) -> Statistic:
+    """Pooled over images, then averaged over the columns in which there is any of the whole."""
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        above, below = (_total(weights, counts.reshape(len(counts), -1), np.float64) for counts in (part, whole))
+        return (above / np.where(below > 0, below, 1)).sum(1) / np.maximum((below > 0).sum(1), 1)
+
+    return statistic
+
+
 def _hits(outcomes: Arrays) -> Iterator[tuple[str, np.ndarray]]:
     """The metrics that are a share of images."""
     rank, kind = outcomes.get("rank"), outcomes.get("kind")
     if rank is not None:
         yield from ((f"top{k}_cls", rank < k) for k in (1, 5))
-    if kind is not None:
+    if "guess" in outcomes:
+        yield from ((f"top{k}_loc", outcomes["guess"] < k) for k in (1, 5))
+        yield "any_class_loc", outcomes["first_iou"] >= 0.5
+    if "iou" in outcomes:
         yield "gt_known_loc", outcomes["iou"] >= 0.5
     if rank is not None and kind is not None:
         yield from ((f"top{k}_loc", (rank < k) & (kind == BoxKind.CORRECT)) for k in (1, 5))
@@ -129,13 +145,7 @@ def _mean_iou(overlaps: np.ndarray) -> Statistic:
     """Pooled over images, then averaged over the classes that have a union. `overlaps` is images x 2 x classes."""
     if not overlaps[:, UNION].any():
         raise WeaklocError("mIoU is undefined, because every pixel of every mask is void")
-
-    def statistic(weights: np.ndarray) -> np.ndarray:
-        pooled = _total(weights, overlaps, np.float64)
-        shared, union = pooled[:, INTERSECTION], pooled[:, UNION]
-        return (shared / np.maximum(union, 1)).sum(1) / np.maximum((union > 0).sum(1), 1)
-
-    return statistic
+    return ratio(overlaps[:, INTERSECTION], overlaps[:, UNION])
 
 
 def _share(hits: np.ndarray) -> Statistic:

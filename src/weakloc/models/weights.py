@@ -9,6 +9,7 @@ from torch import nn
 
 from weakloc import storage
 from weakloc.errors import WeaklocError, unknown
+from weakloc.models import classic  # noqa: F401 (it registers networks with timm)
 from weakloc.plan.jobs import WeightsJob
 
 

@@ -16,10 +16,11 @@ from torch import Tensor
 from weakloc.errors import WeaklocError
 from weakloc.export import overlay
 from weakloc.export.boxes import Box
+from weakloc.localization import regions
 from weakloc.methods.base import Prediction
 from weakloc.models import checkpoint
 from weakloc.parallel import ordered_map
-from weakloc.photos import pictures, regions
+from weakloc.photos import pictures
 from weakloc.photos.inputs import Input, Labels, PathLike, Source, gather, gather_lazily
 from weakloc.photos.paths import model_file
 from weakloc.plan.plugins import METHODS

@@ -13,7 +13,8 @@ from weakloc.errors import WeaklocError, unknown, within
 from weakloc.plan.dataset_schema import Dataset
 from weakloc.plan.fields import SCALES, Scale
 from weakloc.plan.plugins import FIGURES, GENERATORS, METHODS, READERS
-from weakloc.plan.schema import MapSettings, Published, Recipe, RunReference, Settings, Table
+from weakloc.plan.schema import MapSettings, Recipe, RunReference, Settings
+from weakloc.plan.table_schema import Published, Table
 
 Tree = dict[str, Any]
 
@@ -32,6 +33,10 @@ def merge(base: Tree, override: Mapping[str, Any]) -> Tree:
         else:
             merged[key] = value
     return merged
+
+
+def joined_supervision(*kinds: str) -> str:
+    return " + ".join(dict.fromkeys(part for kind in kinds for part in kind.split(" + ") if part))
 
 
 def _stack(below: Any, value: Tree) -> Tree:
@@ -96,7 +101,10 @@ class Config:
             if dataset.generate is not None:
                 with within("generate"):
                     GENERATORS.options(dataset.reader).parse(dataset.generate)
-            if scale == "paper" and (dataset.generate is not None or not (dataset.counts or dataset.own)):
+            for part in dataset.derived.values():
+                self.datasets.place(part.dataset)
+            counted = dataset.counts or dataset.own or not dataset.published
+            if scale == "paper" and (dataset.generate is not None or not counted):
                 raise WeaklocError("at the paper scale a dataset needs `counts`, and cannot be generated")
             return dataset.model_copy(update={"options": options})
 
@@ -109,10 +117,12 @@ class Config:
             self.datasets.place(recipe.dataset)
             method = METHODS.options(recipe.method)
             with within("options"):
-                options = method.parse(recipe.options).settings()
+                options = method.parse(recipe.options)
             with within("maps"):
                 maps = METHODS.options(recipe.method, "MapOptions", MapSettings).parse(recipe.maps).settings()
-            return recipe.model_copy(update={"options": options, "maps": maps})
+            # Options that call for boxes or masks say so themselves, so that no recipe can forget to.
+            supervision = joined_supervision(recipe.supervision, getattr(options, "supervision", ""))
+            return recipe.model_copy(update={"options": options.settings(), "maps": maps, "supervision": supervision})
 
     def referenced(self, reference: RunReference, referrer: Recipe, scale: Scale) -> Recipe:
         values = referrer.model_dump()
@@ -137,6 +147,9 @@ class Config:
             for figure_name, figure in table.figures.items():
                 with within(f"figures.{figure_name}"):
                     FIGURES.options(figure.kind).parse(figure.options)
+            for scoring in (scoring for row in table.rows for scoring in row.scoring or table.scoring):
+                if scoring.images:
+                    self.datasets.place(scoring.images)
             for submission in table.submissions:
                 self.datasets.place(submission.dataset)
                 self.datasets.place(submission.images or submission.dataset)

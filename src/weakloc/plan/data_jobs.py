@@ -31,7 +31,7 @@ class Source(Strict):
     A `file` is an archive or a list. A `generated` one holds the parts as a user's folder of datasets would.
     """
 
-    kind: Literal["folder", "file", "generated", "absent"]
+    kind: Literal["folder", "file", "generated", "derived", "absent"]
     path: Path | None = None
     checksum: str
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, PositiveFloat, PositiveInt, StringConstraints, Tag, model_validator
 
@@ -63,11 +63,23 @@ class OwnPart(Strict):
     path: str
 
 
+class DerivedPart(Strict):
+    """Another dataset's pack; or, with `recipe`, the maps that its run at seed 0 gives of that dataset's images."""
+
+    dataset: Name
+    recipe: Name | None = None
+    role: Literal["train", "test"] = "train"
+
+
 def _kind_of_part(part: Any) -> str:
-    return "own" if isinstance(part, OwnPart) or (isinstance(part, dict) and "path" in part) else "published"
+    keys = part if isinstance(part, dict) else getattr(type(part), "model_fields", ())
+    return "own" if "path" in keys else "derived" if "dataset" in keys else "published"
 
 
-AnyPart = Annotated[Annotated[Part, Tag("published")] | Annotated[OwnPart, Tag("own")], Discriminator(_kind_of_part)]
+AnyPart = Annotated[
+    Annotated[Part, Tag("published")] | Annotated[OwnPart, Tag("own")] | Annotated[DerivedPart, Tag("derived")],
+    Discriminator(_kind_of_part),
+]
 
 
 class Splits(Strict):
@@ -89,7 +101,7 @@ class Dataset(Strict):
     title: str
     reader: Name
     options: dict[str, Any] = {}
-    parts: dict[Name, AnyPart]
+    parts: dict[Name, AnyPart] = {}
     generate: dict[str, Any] | None = None  # options of the demo's generator, which then replaces the archives
     counts: dict[str, PositiveInt] = {}  # images per split, and `classes`; other data is refused
     splits: Splits = Splits()
@@ -113,6 +125,10 @@ class Dataset(Strict):
     @property
     def own(self) -> dict[str, Path]:
         return {key: Path(part.path).expanduser() for key, part in self.parts.items() if isinstance(part, OwnPart)}
+
+    @property
+    def derived(self) -> dict[str, DerivedPart]:
+        return {key: part for key, part in self.parts.items() if isinstance(part, DerivedPart)}
 
     def disjoint_pairs(self) -> list[tuple[str, str]]:
         return sorted({*self._role_pairs(), *((a, b) for a, others in self.apart.items() for b in others)})

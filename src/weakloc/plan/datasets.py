@@ -20,8 +20,10 @@ VARIABLE = "WEAKLOC_DATASETS"
 Identify = Callable[[Path, str], str]
 
 
-def plan_pack(name: str, dataset: Dataset, scale: Scale, identify: Identify | None = None) -> tuple[PackJob, list[Job]]:
-    """The job that packs a dataset, and those that supply its archives.
+def plan_pack(
+    name: str, dataset: Dataset, scale: Scale, identify: Identify | None = None, derived: dict[str, Job] | None = None
+) -> tuple[PackJob, list[Job]]:
+    """The job that packs a dataset, and those that supply its parts. `derived` has the job of each derived part.
 
     Datasets have folders in common, so a plan passes them all the same `identify = functools.cache(checksum)`.
     """
@@ -37,9 +39,15 @@ def plan_pack(name: str, dataset: Dataset, scale: Scale, identify: Identify | No
         if scale == "paper":
             _refuse_subsets(dataset, copies)
         sources, suppliers = _real_sources(dataset, copies, origin, identify or cache(checksum))
+    for key, supplier in (derived or {}).items():
+        path = supplier.output.parent if isinstance(supplier, PackJob) else supplier.output
+        sources[key] = Source(kind="derived", path=path, checksum=digest(supplier.output.name))
+        suppliers.append(supplier)
 
     checksums = {key: source.checksum for key, source in sources.items()}
-    identity = digest(checksums, dataset.reader, dataset.options, dataset.counts, REVISIONS["pack"])
+    # A reader that has no files, or only our own, makes the pictures itself. So its code is part of the data.
+    code = [READERS.code(dataset.reader)] if dataset.derived or not dataset.parts else []
+    identity = digest(checksums, dataset.reader, dataset.options, dataset.counts, REVISIONS["pack"], *code)
     job = PackJob(
         output=layout.stamp(layout.pack_folder(scale, name), identity),
         inputs=[supplier.output for supplier in suppliers],

@@ -7,7 +7,7 @@ from typing import Any
 
 # A shared stage is identified by a declared revision, so that a refactor costs no GPU time. Raise a number
 # when the stage's results change; tests/test_revisions.py fails until you do.
-REVISIONS = {"pack": 1, "train": 1, "maps": 1, "masks": 1, "score": 1}
+REVISIONS = {"pack": 1, "train": 1, "maps": 1, "cues": 1, "masks": 1, "score": 1}
 
 
 def digest(*values: Any) -> str:

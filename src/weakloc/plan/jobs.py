@@ -6,8 +6,9 @@ from typing import Any
 from weakloc.plan import layout
 from weakloc.plan.fields import Scale
 from weakloc.plan.job import Job
-from weakloc.plan.schema import Published, Recipe, Scoring, Submission
+from weakloc.plan.schema import Cues, Recipe
 from weakloc.plan.strict import Strict
+from weakloc.plan.table_schema import Published, Scoring, Submission
 
 
 class Images(Strict):
@@ -56,7 +57,18 @@ class MapsJob(Job):
     images: Images
     options: dict[str, Any] = {}
     segments: bool = False  # class probabilities, the background first, for which no label is looked at
+    ten_crop: bool = False
+    any_classes: bool = False  # the maps are of no class, so the run may have been trained on other ones
     gpus: int = 1  # at most
+
+
+class CuesJob(Job):
+    step, function = "make_cues", "weakloc.segmentation.cues:make"
+
+    foreground: Path
+    background: Path  # stored maps, or a folder of pictures
+    images: Images
+    cues: Cues
 
 
 class ScoreJob(Job):
@@ -64,6 +76,28 @@ class ScoreJob(Job):
 
     maps: Path
     held_out_maps: Path | None = None
+    scoring: Scoring
+
+
+class LabelScoreJob(Job):
+    step, function = "score_labels", "weakloc.localization.labels:score"
+
+    maps: Path
+    scoring: Scoring
+
+
+class GuessScoreJob(Job):
+    step, function = "score_guesses", "weakloc.localization.guesses:score"
+
+    maps: Path
+    scoring: Scoring
+
+
+class CueScoreJob(Job):
+    step, function = "score_cues", "weakloc.segmentation.score:score_cues"
+
+    cues: Path
+    maps: Path
     scoring: Scoring
 
 
@@ -82,10 +116,12 @@ class MaskScoreJob(Job):
 
 
 class SubmissionJob(Job):
-    step, function = "submission", "weakloc.segmentation.submit:submit"
+    step, function = "submission", "weakloc.export.submit:submit"
 
-    masks: Path
+    source: Path  # masks for segmentation, else maps
     submission: Submission
+    scoring: Scoring
+    scores: Path | None = None  # for detection, which takes their threshold
 
 
 class TableRow(Strict):
@@ -122,6 +158,18 @@ class LeftOut(Strict):
     advice: str
 
 
+class HiddenCell(Strict):
+    """A row's result on a test set that only a server can score."""
+
+    row: str
+    dataset: str
+    data: str
+    split: str
+    metric: str
+    archive: Path
+    value: float | None = None  # once the user has entered it
+
+
 class Comparison(Strict):
     """A claim on one dataset, with the keys of its two rows."""
 
@@ -142,6 +190,7 @@ class TableJob(Job):
     rows: list[TableRow]
     missing: list[str] = []  # titles of the datasets whose rows are left out
     archives: list[Path] = []
+    hidden: list[HiddenCell] = []
     comparisons: list[Comparison] = []
     published: list[Published] = []
     metrics_file: Path

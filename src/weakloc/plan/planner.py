@@ -12,20 +12,32 @@ from weakloc.plan.config import Config
 from weakloc.plan.fields import Scale
 from weakloc.plan.identity import digest
 from weakloc.plan.job import Job
-from weakloc.plan.jobs import FigureJob, GalleryJob, LeftOut, MapsJob, ReportJob, Section, TableJob, TableRow, TrainJob
+from weakloc.plan.jobs import (
+    FigureJob,
+    GalleryJob,
+    HiddenCell,
+    LeftOut,
+    ReportJob,
+    Section,
+    TableJob,
+    TableRow,
+)
 from weakloc.plan.plugins import FIGURES, package_code, page_code
-from weakloc.plan.runs import AnyJob, RunPlanner
-from weakloc.plan.schema import Recipe, Row, Scoring, Submission, Table
+from weakloc.plan.runs import AnyJob
+from weakloc.plan.schema import Recipe
+from weakloc.plan.scoring import Scored, ScoringPlanner
 from weakloc.plan.selection import compared, selected
+from weakloc.plan.table_schema import SWEPT, Row, Scoring, Submission, Table
 
 
-class Planner(RunPlanner):
+class Planner(ScoringPlanner):
     def __init__(self, config: Config, scale: Scale) -> None:
         super().__init__(config, scale)
         self.tables = config.tables_at(scale)
         self._rows: dict[str, list[TableRow]] = {}
         self._left_out: dict[str, list[LeftOut]] = defaultdict(list)
         self._archives: dict[str, list[Path]] = defaultdict(list)
+        self._hidden: dict[str, list[HiddenCell]] = defaultdict(list)
 
     def table(self, name: str) -> TableJob:
         table, rows, left_out = self.tables[name], self.rows(name), self.left_out(name)
@@ -36,7 +48,7 @@ class Planner(RunPlanner):
         with within(f"{self.config.tables.place(name)}: claims"):
             claims = [claim for claim in table.claims if self.scale in claim.scales]
             comparisons = [one for claim in claims for one in compared(claim, rows, left_out)]
-        parts = [part.settings() for part in (table, *rows, *published)]
+        parts = [part.settings() for part in (table, *rows, *published, *self._hidden[name])]
         return self._add(
             TableJob(
                 output=layout.stamp(
@@ -52,6 +64,7 @@ class Planner(RunPlanner):
                 rows=rows,
                 missing=missing,
                 archives=archives,
+                hidden=self._hidden[name],
                 comparisons=comparisons,
                 published=published,
                 metrics_file=self.results / "metrics" / f"{name}.json",
@@ -83,7 +96,7 @@ class Planner(RunPlanner):
         return jobs
 
     def galleries(self, table: str) -> list[GalleryJob]:
-        rows = [row for row in self.rows(table) if self.tables[table].gallery and not row.masks]
+        rows = [row for row in self.rows(table) if self.tables[table].gallery and row.scoring.protocol in SWEPT]
         title = self.tables[table].title
         identity = digest(title, [row.settings() for row in rows], page_code())
         job = GalleryJob(
@@ -126,18 +139,26 @@ class Planner(RunPlanner):
     def rows(self, name: str) -> list[TableRow]:
         """Those whose data can be had."""
         if name not in self._rows:
-            table, rows = self.tables[name], []
+            table = self.tables[name]
+            made: list[tuple[TableRow, Scored]] = []
             with within(self.config.tables.place(name)):
                 for dataset, row in product(_datasets(table), table.rows):
                     if self.scale not in row.scales or dataset not in (row.datasets or table.datasets):
                         continue
                     recipe = self.config.recipe(row.recipe, self.scale, {"dataset": dataset, **row.set})
-                    with self._or_left_out(name, row.method or recipe.method, row.variant, recipe.dataset):
-                        rows += [self._row(row, recipe, scoring) for scoring in row.scoring or table.scoring]
-                for made, wanted in product(rows, table.submissions):
-                    if made.masks and made.dataset == wanted.dataset:
-                        with self._or_left_out(name, made.method, made.variant, wanted.images or wanted.dataset):
-                            self._archives[name].append(self._archive(made, wanted))
+                    for scoring in row.scoring or table.scoring:
+                        with self._or_left_out(name, row.method or recipe.method, row.variant, recipe.dataset):
+                            made.append(self._row(row, recipe, scoring))
+                # A row that is scored on several splits enters once.
+                entrants = {
+                    (row.method, row.variant, row.backbone, row.dataset, row.scoring.label): (row, seed)
+                    for row, seed in made
+                }
+                for (one, first_seed), wanted in product(entrants.values(), table.submissions):
+                    if one.backbone and one.dataset == wanted.dataset and wanted.takes(one.scoring):
+                        with self._or_left_out(name, one.method, one.variant, wanted.images or wanted.dataset):
+                            self._submit(name, one, first_seed, wanted)
+                rows = [row for row, _ in made]
                 keys = [row.key for row in rows]
                 if twice := next((key for key in keys if keys.count(key) > 1), None):
                     raise WeaklocError(f"two rows are both {twice}. Give one of them another `variant`")
@@ -149,50 +170,54 @@ class Planner(RunPlanner):
         self.rows(name)
         return self._left_out[name]
 
-    def _archive(self, row: TableRow, wanted: Submission) -> Path:
+    def _submit(self, table: str, row: TableRow, first_seed: Scored, wanted: Submission) -> None:
         """Of the first seed only: the server limits submissions."""
-        run, scored = self.jobs[row.checkpoints[0]], self.jobs[row.maps[0]]
-        assert isinstance(run, TrainJob)
-        assert isinstance(scored, MapsJob)
-        images = self.images(wanted.images or wanted.dataset, "test").model_copy(update={"split": wanted.split})
-        segments = self.maps(run, images, scored.options, segments=True)
-        return self.submission(run, self.masks(run, segments, row.scoring), wanted).output
+        archive = self.submission(first_seed, row.scoring, wanted).output
+        if wanted.images:
+            cell = HiddenCell(
+                row=row.key,
+                dataset=wanted.images,
+                data=self.config.dataset(wanted.images, self.scale).title,
+                split=wanted.split,
+                metric=wanted.metric,
+                archive=archive,
+                value=self.config.settings.server_scores.get(archive.name.rpartition("-")[2]),
+            )
+            self._hidden[table] += [cell] * (cell.metric in self.tables[table].metrics)
+        self._archives[table].append(archive)
 
     @contextmanager
     def _or_left_out(self, table: str, method: str, variant: str, dataset: str) -> Iterator[None]:
         try:
             yield
         except Unavailable as advice:
-            title = self.config.dataset(dataset, self.scale).title
+            title = self.config.dataset(advice.dataset or dataset, self.scale).title  # perhaps of a run behind the row
             self._left_out[table].append(
                 LeftOut(method=method, variant=variant, dataset=dataset, data=title, advice=str(advice))
             )
 
-    def _row(self, row: Row, recipe: Recipe, scoring: Scoring) -> TableRow:
-        runs = [self.run(recipe, seed) for seed in (self.config.settings.seeds if recipe.is_seeded else [0])]
-        images = self.images(recipe.dataset, "test")
+    def _row(self, row: Row, recipe: Recipe, scoring: Scoring) -> tuple[TableRow, Scored]:
+        """And its first seed's jobs."""
+        images = self.images(dataset := scoring.images or recipe.dataset, "test")
         images = images.model_copy(update={"split": scoring.split or images.split})
-        maps = [self.maps(run, images, recipe.maps, scoring.of_masks) for run in runs]
-        masks = [self.masks(run, job, scoring) for run, job in zip(runs, maps, strict=True) if scoring.of_masks]
-        scores = [
-            self.mask_score(run, masks[at]) if masks else self.score(run, maps[at], scoring)
-            for at, run in enumerate(runs)
-        ]
-        return TableRow(
+        seeds = self.config.settings.seeds if recipe.is_seeded else [0]
+        scored = [self.scored(recipe, seed, images, scoring) for seed in seeds]
+        made = TableRow(
             method=row.method or recipe.method,
             variant=row.variant,
-            backbone=recipe.backbone or "",
-            pretraining=recipe.pretraining,
-            dataset=recipe.dataset,
-            data=self.config.dataset(recipe.dataset, self.scale).title,
+            backbone=scored[0].run.recipe.backbone or "",
+            pretraining=scored[0].run.recipe.pretraining,
+            dataset=dataset,
+            data=self.config.dataset(dataset, self.scale).title,
             images=images,
-            supervision=recipe.supervision,
+            supervision=self.supervision(recipe),
             scoring=scoring,
-            scores=[job.output for job in scores],
-            maps=[job.output for job in maps],
-            masks=[job.output for job in masks],
-            checkpoints=[run.output for run in runs],
+            scores=[one.score.output for one in scored],
+            maps=[one.maps.output for one in scored],
+            masks=[one.masks.output for one in scored if one.masks],
+            checkpoints=[one.run.output for one in scored],
         )
+        return made, scored[0]
 
 
 def _datasets(table: Table) -> list[str]:

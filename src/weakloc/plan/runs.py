@@ -1,23 +1,29 @@
-"""From a recipe to its jobs: the run, its maps or masks, and their scores."""
+"""From a recipe to its jobs: the run, its maps and its cues."""
 
 import re
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from weakloc.errors import WeaklocError
+from weakloc.errors import Unavailable, WeaklocError
 from weakloc.plan import layout
-from weakloc.plan.config import Config
+from weakloc.plan.config import Config, joined_supervision
 from weakloc.plan.contents import checksum
 from weakloc.plan.data_jobs import PackJob
-from weakloc.plan.dataset_schema import Dataset
+from weakloc.plan.dataset_schema import Dataset, DerivedPart
 from weakloc.plan.datasets import plan_pack
 from weakloc.plan.fields import Scale
 from weakloc.plan.identity import REVISIONS, digest
 from weakloc.plan.job import Job
-from weakloc.plan.jobs import Images, MapsJob, MaskScoreJob, MasksJob, ScoreJob, SubmissionJob, TrainJob, WeightsJob
+from weakloc.plan.jobs import (
+    CuesJob,
+    Images,
+    MapsJob,
+    TrainJob,
+    WeightsJob,
+)
 from weakloc.plan.plugins import METHODS
-from weakloc.plan.schema import Recipe, Scoring, Submission
+from weakloc.plan.schema import Recipe, RunReference
 
 AnyJob = TypeVar("AnyJob", bound=Job)
 MOST_NESTED_RUNS = 16
@@ -31,13 +37,23 @@ class RunPlanner:
         self.results = layout.RESULTS / scale
         self.jobs: dict[Path, Job] = {}
         self._packs: dict[str, PackJob] = {}
+        self._deriving: set[str] = set()
         self._checksum = cache(checksum)  # datasets have folders in common
 
     def pack(self, name: str) -> PackJob:
         if name not in self._packs:
-            self._packs[name], suppliers = plan_pack(
-                name, self.config.dataset(name, self.scale), self.scale, self._checksum
-            )
+            if name in self._deriving:
+                raise WeaklocError(f"the dataset {name} is derived from itself")
+            dataset = self.config.dataset(name, self.scale)
+            self._deriving.add(name)
+            try:
+                derived = {key: self._supplier(part) for key, part in dataset.derived.items()}
+                self._packs[name], suppliers = plan_pack(name, dataset, self.scale, self._checksum, derived)
+            except Unavailable as advice:
+                advice.dataset = advice.dataset or name
+                raise
+            finally:
+                self._deriving.remove(name)
             for job in (*suppliers, self._packs[name]):
                 self._add(job)
         return self._packs[name]
@@ -75,10 +91,12 @@ class RunPlanner:
             other = self.config.referenced(reference, recipe, self.scale)
             run = self.run(other, seed, depth + 1)
             reads[key] = self.maps(run, images, other.maps).output if reference.reads == "maps" else run.output
+        if recipe.cues:
+            reads["cues"] = self.cues(recipe, seed, images, depth)[1].output
         weights, weights_identity = self._weights(recipe)
         code = METHODS.code(recipe.method)
         identity = digest(
-            recipe.settings("dataset", "weights", "start_from", "inputs", "maps", "supervision", "resources"),
+            recipe.settings("dataset", "weights", "start_from", "inputs", "cues", "maps", "supervision", "resources"),
             seed,
             images.settings("pack"),
             weights_identity,
@@ -107,8 +125,17 @@ class RunPlanner:
             )
         )
 
-    def maps(self, run: TrainJob, images: Images, options: dict[str, Any], segments: bool = False) -> MapsJob:
-        identity = digest(images.settings("pack"), options, REVISIONS["maps"], *["segments"] * segments)
+    def maps(
+        self,
+        run: TrainJob,
+        images: Images,
+        options: dict[str, Any],
+        segments: bool = False,
+        ten_crop: bool = False,
+        any_classes: bool = False,
+    ) -> MapsJob:
+        ways = ["segments"] * segments + ["ten_crop"] * ten_crop + ["any_classes"] * any_classes
+        identity = digest(images.settings("pack"), options, REVISIONS["maps"], *ways)
         return self._add(
             MapsJob(
                 output=self._product("maps", run, images.split, identity),
@@ -118,57 +145,53 @@ class RunPlanner:
                 images=images,
                 options=options,
                 segments=segments,
+                ten_crop=ten_crop,
+                any_classes=any_classes,
                 gpus=run.recipe.resources.gpus if self.count(images) > IMAGES_FOR_ONE_GPU else 1,
             )
         )
 
-    def score(self, run: TrainJob, maps: MapsJob, scoring: Scoring) -> ScoreJob:
-        held_out = None
-        if scoring.threshold is None:
-            held_out = self.maps(run, self.images(run.recipe.dataset, "held_out"), maps.options).output
-        identity = digest(maps.output.name, held_out and held_out.name, scoring.settings(), REVISIONS["score"])
-        return self._add(
-            ScoreJob(
-                output=self._product("scores", run, scoring.protocol, identity),
-                inputs=[path for path in (maps.output, held_out, maps.images.stamp) if path],
-                maps=maps.output,
-                held_out_maps=held_out,
-                scoring=scoring,
-            )
-        )
+    def cues(self, recipe: Recipe, seed: int, images: Images, depth: int = 0) -> tuple[TrainJob, CuesJob]:
+        """The run that gives the foreground, and the cues of these images."""
+        if not (cues := recipe.cues):
+            raise WeaklocError(f"the recipe of '{recipe.method}' has no `cues` to score")
 
-    def masks(self, run: TrainJob, segments: MapsJob, scoring: Scoring) -> MasksJob:
-        identity = digest(segments.output.name, scoring.settings("split"), REVISIONS["masks"])
-        return self._add(
-            MasksJob(
-                output=self._product("masks", run, segments.images.split, identity),
-                inputs=[segments.output, segments.images.stamp],
-                segments=segments.output,
-                images=segments.images,
-                scoring=scoring,
-            )
-        )
+        def maps(reference: RunReference, any_classes: bool) -> tuple[TrainJob, Path]:
+            other = self.config.referenced(reference, recipe, self.scale)
+            run = self.run(other, seed, depth + 1)
+            return run, self.maps(run, images, other.maps, any_classes=any_classes).output
 
-    def mask_score(self, run: TrainJob, masks: MasksJob) -> MaskScoreJob:
-        identity = digest(masks.output.name, REVISIONS["score"])
-        return self._add(
-            MaskScoreJob(
-                output=self._product("scores", run, masks.scoring.protocol, identity),
-                inputs=[masks.output, masks.images.stamp],
-                masks=masks.output,
-            )
+        run, foreground = maps(cues.foreground, False)
+        if cues.background:
+            background = maps(cues.background, True)[1]
+        elif not (background := Path(cues.saliency_folder or "").expanduser()).is_dir():
+            raise WeaklocError(f"cues.saliency_folder: '{background}' is not a folder")
+        salient = background.name if cues.background else self._checksum(background, "sha256")
+        settings = cues.settings("foreground", "background", "saliency_folder")
+        identity = digest(foreground.name, salient, settings, REVISIONS["cues"])
+        job = CuesJob(
+            output=self._product("cues", run, images.split, identity),
+            inputs=[path for path in (foreground, background, images.stamp) if path in self.jobs],
+            foreground=foreground,
+            background=background,
+            images=images,
+            cues=cues,
         )
+        return run, self._add(job)
 
-    def submission(self, run: TrainJob, masks: MasksJob, submission: Submission) -> SubmissionJob:
-        name = f"{run.name}.voc{submission.year}_{submission.server_split}-{digest(masks.output.name)}.tgz"
-        return self._add(
-            SubmissionJob(
-                output=self.results / "submissions" / name,
-                inputs=[masks.output, masks.images.stamp],
-                masks=masks.output,
-                submission=submission,
-            )
-        )
+    def supervision(self, recipe: Recipe) -> str:
+        """What the recipe uses, and what every run behind it used."""
+        cues = [recipe.cues.foreground, recipe.cues.background] if recipe.cues else []
+        references = filter(None, [recipe.start_from, *recipe.inputs.values(), *cues])
+        behind = [self.supervision(self.config.referenced(one, recipe, self.scale)) for one in references]
+        outside = "outside saliency maps" if recipe.cues and recipe.cues.saliency_folder else ""
+        return joined_supervision(recipe.supervision, *behind, outside)
+
+    def _supplier(self, part: DerivedPart) -> Job:
+        if part.recipe is None:
+            return self.pack(part.dataset)
+        recipe = self.config.recipe(part.recipe, self.scale, {"dataset": part.dataset})
+        return self.maps(self.run(recipe, 0), self.images(part.dataset, part.role), recipe.maps)
 
     def _product(self, kind: str, run: TrainJob, label: str, identity: str) -> Path:
         return self.results / kind / run.recipe.method / f"{run.name}.{_slug(label)}-{identity}.safetensors"

@@ -1,9 +1,8 @@
-"""What settings, recipes and tables may hold. docs/configuration.md explains them."""
+"""What settings and recipes may hold. docs/configuration.md explains them."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -13,12 +12,9 @@ from pydantic import (
     model_validator,
 )
 
-from weakloc.errors import unknown
-from weakloc.metrics.names import METRICS, ProtocolName
 from weakloc.plan.augment_schema import Augmentation
-from weakloc.plan.fields import SCALES, Name, Scale, Share, Side
+from weakloc.plan.fields import Name, Share, Side
 from weakloc.plan.strict import Strict
-from weakloc.segmentation.crf_options import CrfOptions
 
 PRETRAINING = {
     "in1k": "ImageNet-1k",
@@ -33,19 +29,15 @@ PRETRAINING = {
 }
 
 
-def _metric(name: str) -> str:
-    if name not in METRICS:
-        raise ValueError(unknown("metric", name, METRICS))
-    return name
-
-
-Metric = Annotated[str, AfterValidator(_metric)]
+Percent = Annotated[float, Field(ge=0, le=100)]
 
 
 class Settings(Strict):
     """config/config.yaml."""
 
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
+    # What a server said of an archive, by the end of its name. Another run has another archive, so none goes stale.
+    server_scores: dict[Annotated[str, Field(pattern=r"^[0-9a-f]{12}\.(tgz|txt)$")], Percent] = {}
 
     @field_validator("seeds")
     @classmethod
@@ -88,6 +80,24 @@ class Input(RunReference):
     reads: Literal["checkpoint", "maps"] = "checkpoint"  # maps are those of this recipe's training images
 
 
+class Cues(Strict):
+    """Where a segmenter's sparse labels come from."""
+
+    foreground: RunReference  # its maps of the present classes
+    background: RunReference | None = None  # its map is taken as saliency
+    saliency_folder: str | None = None  # instead: a grey picture for each image, named after it
+    cells: Side = 41
+    threshold: Share = 0.2  # of a map's maximum
+    least_salient: Share = 0.1  # the share of the cells that is background
+    below: Share | None = None  # instead, the cells whose saliency is below this
+
+    @model_validator(mode="after")
+    def _one_background(self) -> Self:
+        if (self.background is None) == (self.saliency_folder is None):
+            raise ValueError("give either `background` or `saliency_folder`")
+        return self
+
+
 class MapSettings(Strict):
     """Test-time choices, which never cause training. A method adds its own in a subclass, `MapOptions`."""
 
@@ -110,8 +120,10 @@ class Recipe(Strict):
     size: Side = 224
     options: dict[str, Any] = {}
     train: Training | None = None
+    fits: bool = False  # the method learns while it reads the training images, without `train`
     start_from: Start | None = None
     inputs: dict[Name, Input] = {}
+    cues: Cues | None = None
     maps: dict[str, Any] = {}
     supervision: str = "labels"
     resources: Resources = Resources()
@@ -119,7 +131,7 @@ class Recipe(Strict):
     @property
     def is_seeded(self) -> bool:
         """Whether another seed can give another result."""
-        return bool(self.train or self.start_from or self.inputs or self.weights == "random")
+        return bool(self.train or self.fits or self.start_from or self.inputs or self.cues or self.weights == "random")
 
     @property
     def pretraining(self) -> str:
@@ -138,94 +150,3 @@ class Recipe(Strict):
         if self.train and self.train.augment.resize < self.size:
             raise ValueError(f"train.augment.resize must be at least the size, {self.size}")
         return self
-
-
-class Scoring(Strict):
-    protocol: ProtocolName = "wsolevaluation"
-    threshold: Annotated[float, Field(ge=0, lt=1)] | None = None  # chosen on held-out images, unless given
-    frame: Side = 224
-    split: str | None = None  # the dataset's test split, unless given
-    per_class: bool = False  # also CorLoc, for each class and as their mean
-    crf: CrfOptions = CrfOptions()  # for `voc`
-
-    @property
-    def of_masks(self) -> bool:
-        return self.protocol == "voc"
-
-    @property
-    def label(self) -> str:
-        frame = "" if self.frame == 224 else f"/{self.frame}px"
-        return self.protocol + frame + ("" if self.threshold is None else f"@{self.threshold:g}")
-
-
-class Row(Strict):
-    recipe: Name
-    method: Name | None = None  # the name to show, where a baseline is built from another method's module
-    variant: str = ""
-    set: dict[str, Any] = {}
-    scales: list[Scale] = list(SCALES)
-    datasets: list[Name] | None = None  # the table's, unless given
-    scoring: list[Scoring] | None = None  # likewise
-
-
-class Figure(Strict):
-    kind: Name
-    rows: list[str] | None = None  # each `method` or `method/variant`; all of the table's, unless given
-    reads_checkpoints: bool = False  # most figures need only maps and scores
-    options: dict[str, Any] = {}
-
-
-class Claim(Strict):
-    """That one row beats another. Each is named as in a figure."""
-
-    says: str
-    metric: Metric
-    better: str
-    worse: str
-    scales: list[Scale] = list(SCALES)
-
-
-class Submission(Strict):
-    """An archive for the VOC server, from each row on this dataset that has masks."""
-
-    dataset: Name
-    images: Name | None = None  # another dataset with the same classes, such as an unlabelled test set
-    split: str
-    year: Literal[2007, 2012]
-    server_split: Literal["val", "test"]
-
-
-class Table(Strict):
-    title: str
-    note: str = ""
-    scales: list[Scale] = list(SCALES)
-    headline: bool = False  # part of `snakemake demo`
-    datasets: list[Name] = Field(min_length=1)
-    metrics: list[Metric] = Field(min_length=1)
-    scoring: list[Scoring] = [Scoring()]
-    rows: list[Row] = Field(min_length=1)
-    figures: dict[Name, Figure] = {}
-    gallery: bool = False  # a page on which the rows can be compared image by image
-    claims: list[Claim] = []
-    submissions: list[Submission] = []
-
-    @model_validator(mode="after")
-    def _corloc_is_scored(self) -> Self:
-        scorings = [scoring for row in self.rows for scoring in row.scoring or self.scoring]
-        if "corloc" in self.metrics and not all(scoring.per_class for scoring in scorings):
-            raise ValueError("the metric corloc needs `per_class: true` in every `scoring`")
-        return self
-
-
-class Published(Strict):
-    """A line of config/published/*.csv."""
-
-    table: Name
-    method: str
-    variant: str
-    backbone: str
-    dataset: Name
-    metric: Metric
-    protocol: str
-    value: float
-    source: str

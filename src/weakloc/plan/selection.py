@@ -4,7 +4,7 @@ from itertools import product
 
 from weakloc.errors import unknown
 from weakloc.plan.jobs import Comparison, LeftOut, TableRow
-from weakloc.plan.schema import Claim
+from weakloc.plan.table_schema import Claim
 
 
 def selected(rows: list[TableRow], left_out: list[LeftOut], wanted: list[str] | None) -> list[TableRow]:
@@ -23,7 +23,7 @@ def selected(rows: list[TableRow], left_out: list[LeftOut], wanted: list[str] | 
 def compared(claim: Claim, rows: list[TableRow], left_out: list[LeftOut]) -> list[Comparison]:
     """On each dataset, the first two rows that are scored alike; on one backbone, if there are such."""
     pairs = product(*(selected(rows, left_out, [name]) for name in (claim.better, claim.worse)))
-    alike = [(a, b) for a, b in pairs if (a.images, a.scoring) == (b.images, b.scoring) and a != b]
+    alike = [(a, b) for a, b in pairs if (claim.across or (a.images, a.scoring) == (b.images, b.scoring)) and a != b]
     found: dict[str, Comparison] = {}
     for a, b in sorted(alike, key=lambda pair: pair[0].backbone != pair[1].backbone):
         found.setdefault(a.dataset, Comparison(says=claim.says, metric=claim.metric, better=a.key, worse=b.key))

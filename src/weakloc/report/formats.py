@@ -110,7 +110,10 @@ def arranged(job: TableJob, numbers: list[Number]) -> Grid:
             cells.append(threshold or "-")
     missing = [f"What needs {title} is left out: that data must be supplied by hand." for title in job.missing]
     notes = [SCALE_NOTES[job.scale], *missing, "; ".join(shared) + "." * bool(shared), *_notes(numbers), job.note]
-    notes += [f"For the VOC server: {path.as_posix()}" for path in job.archives]
+    if job.archives:
+        notes.append(f"Files for the server are in {job.archives[0].parent.as_posix()}.")
+    if any(cell.value is None for cell in job.hidden):
+        notes.append("Enter a server's score under server_scores in config/config.yaml.")
     runs = [next(iter(line.values())).run.split() for line in lines.values()]
     return Grid(grid, len(shown), list(filter(None, notes)), runs)
 
@@ -125,13 +128,16 @@ def _cell(number: Number | None) -> str:
         return "-"
     if number.origin == "quoted":
         return f"{number.value:g} (quoted)"
+    if number.value is None:
+        return f"upload *-{number.archive.rpartition('-')[2]}"
     if PER_CLASS in number.metric:
         return f"{number.value:.1f}"  # its interval is in the CSV
     spread = "" if number.spread is None else f" ± {number.spread:.1f}"
     published = (
         "" if number.published is None else f", published {number.published:g} ({number.value - number.published:+.1f})"
     )
-    return f"{number.value:.1f}{spread} ({number.low:.1f} to {number.high:.1f}){published}"
+    basis = "server" if number.archive else f"{number.low:.1f} to {number.high:.1f}"
+    return f"{number.value:.1f}{spread} ({basis}){published}"
 
 
 def _notes(numbers: list[Number]) -> list[str]:

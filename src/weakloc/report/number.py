@@ -15,7 +15,7 @@ class Number:
     split: str
     metric: str
     protocol: str
-    value: float
+    value: float | None  # None until a server's score is entered
     low: float | None = None
     high: float | None = None
     n: int | None = None
@@ -35,3 +35,4 @@ class Number:
     constant_maps: int | None = None
     non_finite_maps: int | None = None
     source: str = ""
+    archive: str = ""  # the file that a server is to score

@@ -16,8 +16,8 @@ from weakloc.metrics.names import ERROR, PER_CLASS
 from weakloc.metrics.protocols import THRESHOLDS
 from weakloc.metrics.scores import Scores
 from weakloc.plan import layout
-from weakloc.plan.jobs import Comparison, TableJob, TableRow
-from weakloc.plan.schema import Published
+from weakloc.plan.jobs import Comparison, HiddenCell, TableJob, TableRow
+from weakloc.plan.table_schema import Published
 from weakloc.report import claims, formats
 from weakloc.report.number import ON_SCORED_SPLIT, Number
 
@@ -32,11 +32,16 @@ def build(job: TableJob) -> None:
         seeds = [Scores.load(path) for path in row.scores]
         loaded[row.key] = [replace(scores, outcomes={}) for scores in seeds]
         numbers += (measured := list(_measured(job, row, seeds)))
-        metrics[row.key] = {number.metric: round(number.value, 4) for number in measured}
+        numbers += [_from_server(job, cell, row, seeds[0]) for cell in job.hidden if cell.row == row.key]
+        metrics[row.key] = {number.metric: round(number.value or 0, 4) for number in measured}
         runs |= {scores.header["run"]["name"]: scores.header["run"] for scores in seeds}
         if "levels_passed" in seeds[0].outcomes:
             curves[row.key] = np.mean([scores.box_accuracy() for scores in seeds], 0)
     numbers += _quoted(job, numbers)
+    published = {_key(number): number for number in job.published}
+    for number in numbers:
+        if match := published.get(_key(number)):
+            number.published, number.source = match.value, match.source
     grid = formats.arranged(job, numbers)
     verdicts = [verdict for comparison in job.comparisons if (verdict := _verdict(job, comparison, loaded))]
     folder = job.output.parent
@@ -53,7 +58,6 @@ def build(job: TableJob) -> None:
 
 def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Number]:
     runs = [scores.header["run"] for scores in seeds]
-    published = {_key(number): number for number in job.published}
     for metric in _with_classes(job.metrics, seeds[0]):
         estimates = [estimate for scores in seeds if (estimate := scores.estimate(metric))]
         if not estimates:
@@ -61,7 +65,7 @@ def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Num
         values = [estimate.value for estimate in estimates]
         # Replicates are paired, so their mean is the bootstrap of the mean over these seeds.
         low, high = summary.interval(np.mean([estimate.replicates for estimate in estimates], 0))
-        number = Number(
+        yield Number(
             method=row.method,
             variant=row.variant,
             backbone=row.backbone,
@@ -86,9 +90,17 @@ def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Num
             non_finite_maps=sum(int(scores.outcomes["non_finite"].sum()) for scores in seeds),
             **_threshold(metric, seeds),
         )
-        if match := published.get(_key(number)):
-            number.published, number.source = match.value, match.source
-        yield number
+
+
+def _from_server(job: TableJob, cell: HiddenCell, row: TableRow, first_seed: Scores) -> Number:
+    return Number(
+        **row.model_dump(include={"method", "variant", "backbone", "supervision", "pretraining"}),
+        **cell.model_dump(exclude={"row", "archive"}),
+        protocol=row.scoring.label,
+        run=first_seed.header["run"]["name"],
+        scale=job.scale,
+        archive=cell.archive.as_posix(),
+    )
 
 
 def _verdict(job: TableJob, comparison: Comparison, loaded: dict[str, list[Scores]]) -> dict[str, Any] | None:
@@ -118,7 +130,8 @@ def _threshold(metric: str, seeds: list[Scores]) -> dict[str, Any]:
         return {"threshold": statistics.fmean(best), "threshold_from": ON_SCORED_SPLIT}
     if metric == "max_box_acc_v2":  # it has one for each IoU level
         return {"threshold_from": ON_SCORED_SPLIT}
-    if metric.removesuffix(ERROR).endswith("_loc") or metric.startswith(("miss_", "corloc")):
+    of_one_box = metric.removesuffix(ERROR).endswith("_loc") or metric.startswith(("miss_", "corloc", "det_ap"))
+    if of_one_box and seeds[0].header["threshold"] is not None:
         used = statistics.fmean(scores.header["threshold"] for scores in seeds)
         return {"threshold": used, "threshold_from": seeds[0].header["threshold_from"]}
     return {}
@@ -126,11 +139,11 @@ def _threshold(metric: str, seeds: list[Scores]) -> dict[str, Any]:
 
 def _quoted(job: TableJob, measured: list[Number]) -> list[Number]:
     """The published numbers that no run of ours stands beside."""
-    ours, places = {_key(number) for number in measured}, {row.dataset: row for row in job.rows}
+    ours, places = {_key(number) for number in measured}, {number.dataset: number for number in measured}
     return [
         Number(
             **number.model_dump(exclude={"table"}),
-            split=places[number.dataset].images.split,
+            split=places[number.dataset].split,
             data=places[number.dataset].data,
             published=number.value,
             origin="quoted",

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from weakloc.data.listfile import read_text
+from weakloc.data.jsonfile import read_json
 from weakloc.data.own.collection import Corners, Photo, split_named
 from weakloc.data.own.files import Finder
-from weakloc.errors import WeaklocError, raise_all, within
+from weakloc.errors import raise_all, within
 
 SNIFFED_BYTES = 2**16
 
@@ -47,7 +47,7 @@ def is_coco(path: Path) -> bool:
 
 
 def read(path: Path, finder: Finder) -> Iterator[Photo]:
-    document = _parsed(path)
+    document = read_json(path, Document, "COCO annotations")
     names = {category.id: category.name for category in document.categories}
     annotations: dict[int | str, list[Annotation]] = {image.id: [] for image in document.images}
     problems = ["two images have one id"] if len(annotations) < len(document.images) else []
@@ -70,15 +70,6 @@ def read(path: Path, finder: Finder) -> Iterator[Photo]:
         boxes = tuple((names[one.category_id], _corners(*one.bbox)) for one in found if one.bbox)
         size = (image.width, image.height) if image.width and image.height else None
         yield Photo(photo, tuple(names[one.category_id] for one in found), split_named(part), boxes, size)
-
-
-def _parsed(path: Path) -> Document:
-    try:
-        return Document.model_validate_json(read_text(path))
-    except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        place = ".".join(map(str, problem["loc"][:3]))
-        raise WeaklocError(f"{path}: not COCO annotations: {place}{': ' if place else ''}{problem['msg']}") from error
 
 
 def _corners(x: float, y: float, width: float, height: float) -> Corners:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from weakloc.data import matlab
-from weakloc.data.readers.folders import shuffled
+from weakloc.data.readers.folders import dealt
 from weakloc.data.records import Listing, Record
 from weakloc.errors import WeaklocError
 from weakloc.plan.fields import Share
@@ -28,15 +28,14 @@ def read(folders: Mapping[str, Path], options: Options) -> Listing:
         votes = np.rint(3 * shares)
     if votes.shape != (len(ids), len(classes)):
         raise WeaklocError(f"{root}: {len(ids)} images and {len(classes)} attributes, but labels of {votes.shape}")
-    test = set(shuffled(ids, options.seed)[: round(options.test_share * len(ids))])
     records = [
         Record(
             id_,
             folders["images"] / id_,
             tuple(np.flatnonzero(its >= 2).tolist()),
-            ("test" if id_ in test else "train",),
+            (split,),
             unsure=tuple(np.flatnonzero(its == 1).tolist()),
         )
-        for id_, its in zip(ids, votes, strict=True)
+        for (id_, split), its in zip(dealt(ids, options.test_share, options.seed), votes, strict=True)
     ]
     return Listing(classes, records)

@@ -48,6 +48,12 @@ def shuffled(names: list[str], seed: int) -> list[str]:
     return sorted(names, key=lambda name: hashlib.sha256(f"{seed}/{name}".encode(errors="replace")).digest())
 
 
+def dealt(names: list[str], test_share: float, seed: int = 0) -> list[tuple[str, str]]:
+    """Each name with its split, `train` or `test`."""
+    test = set(shuffled(names, seed)[: round(test_share * len(names))])
+    return [(name, "test" if name in test else "train") for name in names]
+
+
 def _from_lists(folders: Mapping[str, Path], options: Options) -> Listing:
     splits = defaultdict(list)
     for split, place in options.lists.items():

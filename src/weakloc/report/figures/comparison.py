@@ -12,8 +12,8 @@ from weakloc.errors import WeaklocError
 from weakloc.metrics import summary
 from weakloc.metrics.scores import Scores
 from weakloc.plan.jobs import TableRow
-from weakloc.plan.schema import Metric
 from weakloc.plan.strict import Strict
+from weakloc.plan.table_schema import Metric
 from weakloc.report import style
 from weakloc.report.formats import heading
 

@@ -1,5 +1,7 @@
 """Masks over the photos: a column per image; a line for the truth, and two for each method."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -12,7 +14,7 @@ from weakloc.errors import WeaklocError
 from weakloc.metrics.protocols import resize_mask
 from weakloc.plan.jobs import TableRow
 from weakloc.plan.strict import Strict
-from weakloc.report import style
+from weakloc.report import style, tiles
 from weakloc.segmentation.masks import Masks
 
 SIDE = 256
@@ -28,15 +30,16 @@ def draw(rows: list[TableRow], options: Options) -> Figure:
     if not groups:
         raise WeaklocError("a figure of masks needs rows under the protocol `voc`")
     lines = sum(2 + 2 * len(group) for group in groups)
-    figure = Figure(figsize=(1.2 * options.images + 0.5, 1.2 * lines + 0.5 * len(groups) + 0.3))
-    grid = figure.subplots(lines, options.images, squeeze=False)
-    for axes in grid.flat:
-        axes.set(xticks=[], yticks=[], frame_on=False)
+    figure, grid = tiles.grid(lines, options.images, captions=0.5 * len(groups))
     first = 0
     for group in groups:
         pack, packed = open_images(group[0].images)
-        stored = [(style.row_name(row, "\n").split("\n")[0], Masks.load(row.masks[0])) for row in group]
-        names = ["Photo", "Truth", *(f"{name}, {way}" for name, _ in stored for way in ("no CRF", "CRF"))]
+        stored = [(" ".join([row.method, row.variant]).strip(), Masks.load(row.masks[0])) for row in group]
+        names = [
+            "Photo",
+            "Truth",
+            *(f"{textwrap.fill(name, 22)}\n{way}" for name, _ in stored for way in ("no CRF", "CRF")),
+        ]
         block, first = grid[first : first + len(names)], first + len(names)
         for axes, name in zip(block[:, 0], names, strict=True):
             axes.set_ylabel(name, fontsize=7)

@@ -17,7 +17,7 @@ from weakloc.methods.mixing import MixingNetwork
 from weakloc.models import checkpoint
 from weakloc.plan.jobs import TableRow
 from weakloc.plan.strict import Strict
-from weakloc.report import style
+from weakloc.report import style, tiles
 
 PHOTOS = ["Photo", "Same class", "Other class"]
 PHOTO, CLASSMATE, STRANGER = range(3)
@@ -31,10 +31,7 @@ class Options(Strict):
 def draw(rows: list[TableRow], options: Options) -> Figure:
     groups = list(style.by_dataset(rows).values())
     columns, lines = len(PHOTOS) + max(map(len, groups)), options.images * len(groups)
-    figure = Figure(figsize=(1.2 * columns, 1.45 * lines + 0.7))
-    grid = figure.subplots(lines, columns, squeeze=False)
-    for axes in grid.flat:
-        axes.set(xticks=[], yticks=[], frame_on=False)
+    figure, grid = tiles.grid(lines, columns, captions=0.25 * lines + 0.2)
     for group, block in zip(groups, np.split(grid, len(groups)), strict=True):
         pack, split = open_images(group[0].images)
         examples = _examples(pack, split, options)

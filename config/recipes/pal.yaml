@@ -1,0 +1,83 @@
+# Luo et al., "Progressive Adversarial Learning for Weakly Supervised Object Localization", 2021, and the erasing
+# baselines. All train as `cam` does, so that the tables compare the methods alone.
+
+has: {extends: cam, method: has}
+adl: {extends: cam, method: adl}
+
+acol:
+  extends: cam
+  method: acol
+  train:
+    lr_factors: {neck: 10, neck_b: 10, head_b: 10}
+  when:
+    small: &narrow {options: {neck: 256, neck_layers: 1}}
+    demo: *narrow
+
+# The paper states no recipe. This one is for several labels an image, with the loss averaged over the classes.
+pal_plain:
+  method: pal
+  dataset: voc07
+  backbone: resnet50.tv_in1k
+  options: {stages: [], absence: none}
+  train:
+    epochs: 30
+    lr: 0.02
+    lr_factors: {head: 10}
+    weight_decay: 0.000005
+    schedule: step
+    drops: [20]
+  when:
+    small: &light
+      backbone: resnet18.a1_in1k
+      train: &short
+        epochs: 3
+        batch: 16
+        optimizer: adamw
+        lr: 0.0003
+        lr_factors: {backbone.net.conv1: 0, backbone.net.bn1: 0, backbone.net.layer1: 0, backbone.net.layer2: 0}
+        schedule: cosine
+    demo:
+      <<: *light
+      size: 128
+      train: {<<: *short, lr: 0.001, augment: {resize: 144}}
+
+pal_erasing:
+  extends: pal_plain
+  options: {stages: [1, 2, 3, 4]}
+
+pal_both_heads:
+  extends: pal_erasing
+  options: {absence: independent}
+  train: {lr_factors: {absent: 10}}
+
+pal_ordered:
+  extends: pal_both_heads
+  options: {ordering: boxes, stage_epochs: 10}
+  when:
+    small: &thirds {options: {stage_epochs: 1}}
+    demo: *thirds
+
+# The ILSVRC phase. People are in many of its photos without a label.
+pal_first_phase:
+  extends: pal_ordered
+  dataset: ilsvrc_20
+  when:
+    paper:
+      options: {unlabelled: [person], stage_epochs: 3}
+      train: {epochs: 9, drops: [6]}
+
+pal_after_ilsvrc:
+  extends: pal_ordered
+  start_from: {recipe: pal_first_phase, inherit: [options.ordering]}
+
+# With no box anywhere.
+pal:
+  extends: pal_ordered
+  options: {ordering: labels}
+  when:
+    ilsvrc: &shorter
+      when:
+        paper:
+          options: {stage_epochs: 3}
+          train: {epochs: 9, drops: [6]}
+    openimages: *shorter
