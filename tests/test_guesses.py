@@ -2,6 +2,7 @@
 
 import tarfile
 
+import cv2
 import numpy as np
 import pytest
 
@@ -58,7 +59,7 @@ def planner(shipped):
         "datasets/voc.yaml", {"voc07": {"when": {"demo": {"generate": {"train": 16, "val": 6, "test": 12}}}}}
     )
     shipped.change("datasets/ilsvrc.yaml", {"ilsvrc": {"when": {"demo": {"generate": {"train": 4, "val": 3}}}}})
-    shipped.write("recipes/tiny.yaml", {"tiny": TINY["recipes/tiny.yaml"]["cam"]})
+    shipped.write("recipes/tiny.yaml", {"tiny": TINY["recipes/tiny.yaml"]["cam"] | {"maps": {"size": 96}}})
     return Plan().planners["demo"]
 
 
@@ -113,12 +114,20 @@ def test_a_reopened_voc_archive_scores_what_the_table_says_and_ignores_the_label
 
 
 @pytest.mark.parametrize(
-    "scoring", [Scoring(protocol="cam_paper"), Scoring(protocol="cam_released", tight_and_loose=True)]
+    "scoring", [Scoring(protocol="cam_paper", threshold=0.4, tight_and_loose=True), Scoring(protocol="cam_released")]
 )
 def test_the_ilsvrc_file_scores_what_the_table_says(planner, scoring):
-    scores, path, pack, rows, _ = entered(
+    _, path, pack, rows, job = entered(
         planner, scoring, task="localization", dataset="ilsvrc", split="val", server_split="val"
     )
+    maps = Maps.load(job.source)
+    for at, row in enumerate(rows):  # an untrained network hits too few boxes to tell
+        shifted = np.roll(pack.box_mask(row, pack.labels(row)[0]), 30 * (at % 3), 1).astype(np.float32)
+        maps.maps[maps.slots[slice(*maps.starts[at : at + 2])]] = cv2.resize(shifted, maps.maps.shape[1:])
+    maps.save(job.source)
+    (scoring_job := next(one for one in planner.jobs.values() if one.step == "score_guesses")).run()
+    job.run()
+    scores = Scores.load(scoring_job.output).estimates
     lines = np.loadtxt(path, int).reshape(len(rows), 5, 5)
     right = np.array(
         [
@@ -133,7 +142,7 @@ def test_the_ilsvrc_file_scores_what_the_table_says(planner, scoring):
     assert [scores[f"top{k}_loc"].value for k in (1, 5)] == pytest.approx(
         [100 * right[:, :k].any(1).mean() for k in (1, 5)]
     )
-    assert right.any()
+    assert 0 < right.any(1).mean() < 1
 
 
 def test_a_test_set_cell_names_its_file_and_then_shows_the_servers_score(planner, shipped):

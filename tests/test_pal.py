@@ -35,7 +35,7 @@ def test_each_reading_on_three_cells(reading, expected):
 
 def test_mirrored_heads_give_twice_the_plain_loss():
     both, plain = network("pal", absence="independent"), network("pal", absence="none")
-    both.load_state_dict(plain.state_dict() | {"absent.weight": -plain.head.weight})
+    both.load_state_dict(plain.state_dict() | {"absent.weight": -plain.head.weight, "absent.bias": -plain.head.bias})
     data = batch()
     entropy = nn.functional.binary_cross_entropy_with_logits(
         plain.classify(plain.features(data.images)), data.present.float()

@@ -5,7 +5,7 @@ gain_start:
   method: grad_cam
   dataset: voc12
   backbone: vgg16.tv_in1k
-  options: {dense: true, dropout: 0.5}
+  options: {dense: true, dropout: 0.5, bias: true}
   train:
     epochs: 5
     batch: 1
@@ -18,13 +18,13 @@ gain_start:
     camera:
       train: {augment: {flip: false}}
     small: &light
-      backbone: resnet18.a1_in1k
+      backbone: resnet18.tv_in1k
       options: {dense: false, dropout: 0}
       train: &short
-        epochs: 3
+        epochs: 2
         batch: 16
         optimizer: adamw
-        lr: 0.0003
+        lr: 0.0002
         lr_factors: &late {backbone.net.conv1: 0, backbone.net.bn1: 0, backbone.net.layer1: 0, backbone.net.layer2: 0}
         schedule: cosine
     demo:
@@ -37,7 +37,7 @@ gain_baseline:
   start_from: {recipe: gain_start, inherit: [dataset, backbone, weights, size]}
   train: {epochs: 30}
   when:
-    small: &further {train: {epochs: 2}}
+    small: &further {train: {epochs: 1, lr: 0.0001}}
     demo: *further
 
 gain: {extends: gain_baseline, method: gain}
@@ -94,14 +94,15 @@ sec_classifier:
 sec_gradients:
   method: backprop
   dataset: voc12
-  backbone: resnet18.a1_in1k
+  backbone: resnet18.tv_in1k
+  options: {bias: true}
   start_from: {recipe: gain_start}
   maps: {layer: layer2, all_classes: true, blur: 0}
   when:
     paper:
       backbone: vgg16.tv_in1k
       size: 321
-      options: {dense: true}
+      options: {dense: true, bias: false}
       start_from: {recipe: sec_classifier}
       maps: {layer: features.17} # conv4_1
     demo: {size: 128}
@@ -131,7 +132,7 @@ sec:
   train: *schedule
   when:
     small: &segmenter
-      backbone: resnet18.a1_in1k
+      backbone: resnet18.tv_in1k
       size: 224
       options: {stride: 16}
       start_from: {recipe: gain_start, skip: [head]}

@@ -14,7 +14,8 @@ cam_1:
     - &alexnet_gap {recipe: alexnet_gap, variant: GAP}
     - &googlenet {recipe: googlenet, variant: unchanged}
     - &vgg {recipe: vgg, variant: unchanged}
-    - &alexnet {recipe: alexnet, variant: unchanged}
+    - &alexnet {recipe: alexnet, variant: unchanged, scales: [paper]}
+    - {<<: *alexnet, scales: [demo], scoring: [{protocol: cam_paper}]} # ten views of its dense layers take minutes
     - &nin {recipe: nin, variant: unchanged}
     - &gmp {recipe: googlenet_gmp, variant: GMP}
 
@@ -38,6 +39,7 @@ cam_2:
     - &backprop {recipe: googlenet_backprop, variant: unchanged}
     - *vgg
     - *alexnet
+    - {<<: *alexnet, scales: [demo], scoring: [*paper_2014]}
     - *gmp
   claims:
     - {says: GAP localizes better than GMP, metric: top1_loc_err, better: cam/GAP, worse: cam/GMP}

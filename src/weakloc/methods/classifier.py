@@ -1,5 +1,6 @@
 """What the gradient methods share: CAM's network, with dense layers if asked, and ways to look into it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,9 +17,15 @@ from weakloc.models.dense import DenseTrunk
 
 class Options(cam.Options):
     dense: bool = False  # classify through the backbone's own dense layers, and not by pooling
+    bias: bool = False  # without one, a map must be negative on average for a class to be absent
 
 
 class Classifier(cam.Network):
+    def __init__(self, options: Options, setup: Setup) -> None:
+        super().__init__(options, setup)
+        if options.bias and not options.pretrained_head:
+            self.head.bias = prior_bias(setup.classes)
+
     def trunk(self, options: Any, setup: Setup) -> Any:
         return DenseTrunk(setup.backbone_name, setup.weights) if options.dense else super().trunk(options, setup)
 
@@ -75,6 +82,11 @@ class Classifier(cam.Network):
             with module_of(self, layer).register_forward_hook(cut):
                 embedding = self.embed(self.features(images))
         return sources[-1], embedding
+
+
+def prior_bias(classes: int) -> nn.Parameter:
+    """Starts each sigmoid at one class in so many, which a short training would be too short to learn."""
+    return nn.Parameter(torch.full((classes,), -math.log(max(1, classes - 1))))
 
 
 def module_of(network: cam.Network, name: str) -> nn.Module:

@@ -23,7 +23,7 @@ from weakloc.data.packed import Pack
 from weakloc.errors import WeaklocError, unknown
 from weakloc.methods import cam, curriculum
 from weakloc.methods.base import Setup
-from weakloc.methods.classifier import scaled
+from weakloc.methods.classifier import prior_bias, scaled
 from weakloc.plan.fields import Share
 
 
@@ -53,9 +53,13 @@ class Network(cam.Network):
         if not isinstance(self.backbone.net, ResNet):
             raise WeaklocError(f"this method needs the whole of a ResNet, which {setup.backbone} is not")
         self.options = options
-        self.absent = nn.Linear(self.head.in_features, setup.classes, bias=False) if options.absence != "none" else None
-        if self.absent and options.absence == "paired":  # else the first head would have to undo its noise
-            nn.init.zeros_(self.absent.weight)
+        self.head.bias, self.absent = prior_bias(setup.classes), None
+        if options.absence != "none":
+            self.absent = nn.Linear(self.head.in_features, setup.classes)
+            if options.absence == "paired":  # else the first head would have to undo its noise
+                self.absent.load_state_dict({name: 0 * tensor for name, tensor in self.absent.state_dict().items()})
+            else:
+                self.absent.bias.data = -self.head.bias.data
         self.register_buffer("trusted", torch.ones(setup.classes, dtype=torch.bool), persistent=False)
 
     def prepare(self, pack: Pack, rows: np.ndarray, reads: Mapping[str, Path]) -> None:
