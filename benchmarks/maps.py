@@ -2,9 +2,9 @@
 
     python -m benchmarks.maps [BACKBONE [IMAGES...]]
 
-Every side goes from normalized images to maps of 224 pixels in [0, 1]. pytorch-grad-cam takes one class of each image in
-a call, and has no plain CAM, so its Grad-CAM is the peer of both. torchcam gets its best use: one forward pass, and
-then its extractor for each class.
+Every side goes from normalized images to maps of 224 pixels in [0, 1]. pytorch-grad-cam takes one class of each image
+in a call, and has no plain CAM, so its Grad-CAM is the peer of both. torchcam gets its best use: one forward pass,
+and then its extractor for each class.
 """
 
 import sys
