@@ -27,29 +27,48 @@ gain_start:
         lr: 0.0002
         lr_factors: &late {backbone.net.conv1: 0, backbone.net.bn1: 0, backbone.net.layer1: 0, backbone.net.layer2: 0}
         schedule: cosine
+      maps: {size: 320}
+      when:
+        camera: {size: 128, options: {stride: 16}, train: {epochs: 1, augment: {resize: 128}}, maps: {size: null}}
     demo:
       <<: *light
+      when: {}
       size: 128
-      train: {<<: *short, lr: 0.001, augment: {resize: 128}}
+      options: {dense: false, dropout: 0, stride: 16}
+      train: {<<: *short, epochs: 3, lr: 0.0005, augment: {resize: 128}}
+      maps: {size: null}
 
 gain_baseline:
   extends: gain_start
   start_from: {recipe: gain_start, inherit: [dataset, backbone, weights, size]}
   train: {epochs: 30}
   when:
-    small: &further {train: {epochs: 1, lr: 0.0001}}
+    small: &further
+      train: {epochs: 1, lr: 0.0001}
+      when: {camera: {train: {epochs: 4, lr: 0.0005}}}
     demo: *further
 
-gain: {extends: gain_baseline, method: gain}
+gain:
+  extends: gain_baseline
+  method: gain
+  when:
+    small: &through_the_mask {options: {alpha: 0.1, frozen: true}}
+    demo: *through_the_mask
 
 gain_ext:
   extends: gain
   method: gain_ext
+  when:
+    small: &steadier {options: {per_step: 4, weight: 1}}
+    demo: *steadier
 
 gain_ext_boxes:
   extends: gain_ext
   dataset: camera
   options: {annotation: boxes, annotated: 40, mirror: false}
+  when:
+    small: &stronger {options: {per_step: 8, weight: 10}}
+    demo: *stronger
 
 # Nested subsets of Segmentation train.
 gain_ext_all:
@@ -105,7 +124,7 @@ sec_gradients:
       options: {dense: true, bias: false}
       start_from: {recipe: sec_classifier}
       maps: {layer: features.17} # conv4_1
-    demo: {size: 128}
+    demo: {size: 128, options: {stride: 16}}
 
 saliency:
   method: saliency
@@ -114,7 +133,7 @@ saliency:
   size: 320
   train: {epochs: 10, batch: 16, optimizer: adamw, lr: 0.0001, lr_factors: {head: 10}, augment: {resize: 352}}
   when:
-    small: &coarse {backbone: resnet18.a1_in1k, options: {stride: 16}}
+    small: &coarse {backbone: resnet18.tv_in1k, options: {stride: 16}}
     demo:
       <<: *coarse
       size: 128
@@ -136,13 +155,13 @@ sec:
       size: 224
       options: {stride: 16}
       start_from: {recipe: gain_start, skip: [head]}
-      cues: {foreground: {recipe: gain_baseline}, cells: 28}
+      cues: {foreground: {recipe: gain_baseline}, cells: 28, threshold: 0.45, least_salient: 0.35}
       train: {<<: *short, augment: {resize: 224, flip: true}}
     demo:
       <<: *segmenter
       size: 128
-      cues: {foreground: {recipe: gain_baseline}, cells: 16}
-      train: {<<: *short, lr: 0.001, augment: {resize: 128, flip: true}}
+      cues: {foreground: {recipe: gain_baseline}, cells: 16, threshold: 0.45, least_salient: 0.35}
+      train: {<<: *short, epochs: 3, lr: 0.0005, augment: {resize: 128, flip: true}}
 
 sec_saliency:
   extends: sec

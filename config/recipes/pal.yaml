@@ -28,12 +28,12 @@ pal_plain:
     drops: [20]
   when:
     small: &light
-      backbone: resnet18.a1_in1k
+      backbone: resnet18.tv_in1k
       train: &short
         epochs: 3
         batch: 16
         optimizer: adamw
-        lr: 0.0003
+        lr: 0.0002
         lr_factors: {backbone.net.conv1: 0, backbone.net.bn1: 0, backbone.net.layer1: 0, backbone.net.layer2: 0}
         schedule: cosine
     demo:
