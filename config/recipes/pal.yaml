@@ -36,10 +36,13 @@ pal_plain:
         lr: 0.0002
         lr_factors: {backbone.net.conv1: 0, backbone.net.bn1: 0, backbone.net.layer1: 0, backbone.net.layer2: 0}
         schedule: cosine
+      when: {voc07: {maps: {size: 320}}}
     demo:
       <<: *light
+      when: {}
+      options: {stride: 16}
       size: 128
-      train: {<<: *short, lr: 0.001, augment: {resize: 144}}
+      train: {<<: *short, lr: 0.0005, augment: {resize: 144}}
 
 pal_erasing:
   extends: pal_plain
