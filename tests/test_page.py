@@ -59,6 +59,7 @@ def test_the_report_shows_what_is_current_and_its_links_lead_somewhere(project):
     table = {
         "title": "<script>alert(1)</script>",
         "gallery": True,
+        "described_in": ["trt"],
         "claims": [claim],
         "figures": {"a": {"kind": "thresholds"}},
     }
@@ -75,6 +76,7 @@ def test_the_report_shows_what_is_current_and_its_links_lead_somewhere(project):
     assert f'<td class="{verdict["verdict"]}">' in page
     assert "&lt;b&gt;centre&lt;/b&gt; wins" in page
     assert "<polyline" in page
+    assert "<li>The last epoch is reported." in page
     for path in (PAGE, PAGE.parent / "leaderboard/index.html"):
         text = path.read_text()
         assert "alert(1)</script>" not in text

@@ -78,9 +78,7 @@ pal:
   extends: pal_ordered
   options: {ordering: labels}
   when:
-    ilsvrc: &shorter
-      when:
-        paper:
-          options: {stage_epochs: 3}
-          train: {epochs: 9, drops: [6]}
-    openimages: *shorter
+    # The loss is a mean over the classes, and its weight keeps each class's rate what it is on VOC's 20.
+    cub: {when: {paper: {options: {loss_weight: 10}}}}
+    ilsvrc: {when: {paper: {options: {loss_weight: 50, stage_epochs: 3}, train: &shorter {epochs: 9, drops: [6]}}}}
+    openimages: {when: {paper: {options: {loss_weight: 5, stage_epochs: 3}, train: *shorter}}}

@@ -2,6 +2,7 @@
 
 cam_1:
   title: "CAM, Table 1: classification error on ILSVRC"
+  described_in: [cam]
   note: Ten views are averaged, as in the released code.
   scales: &large [demo, paper]
   datasets: [ilsvrc]
@@ -21,6 +22,7 @@ cam_1:
 
 cam_2:
   title: "CAM, Table 2: localization error on ILSVRC"
+  described_in: [cam]
   note: >-
     cam_released is the released code's rule, with ten views and its tight box. cam_paper is the text's: one view, and
     20% of the maximum. Images on the 2014 devkit's blacklist are left out.
@@ -52,6 +54,7 @@ cam_2:
 
 cam_3:
   title: "CAM, Table 3: top-5 localization error on ILSVRC's test set"
+  described_in: [cam]
   note: The heuristic gives the two best classes a loose and a tight box each, and the third a loose one.
   scales: *large
   datasets: [ilsvrc]
@@ -64,6 +67,7 @@ cam_3:
 
 cam_4:
   title: "CAM, Table 4: birds, classified by an SVM on frozen features"
+  described_in: [cam]
   note: >-
     Training and test images are both cut, and the features are extracted again. CAM's box is that of the predicted
     class. Below the paper scale a stock ResNet stands in for GoogLeNet-GAP.
@@ -84,6 +88,7 @@ cam_4:
 
 cam_5:
   title: "CAM, Table 5: SVMs on frozen features"
+  described_in: [cam]
   note: SUN Attribute has several labels an image, so it has no accuracy. The paper's measure for it is not stated.
   scales: *large
   datasets: [sun397, indoor67, scene15, sun_attribute, caltech101, caltech256, action40, event8]
@@ -99,6 +104,7 @@ cam_5:
 
 cam_patterns:
   title: "CAM: pattern discovery"
+  described_in: [cam]
   note: >-
     The paper shows only pictures. These scores are on images that the classifier did not see. A VQA answer is right
     if it is the most common one, which is stricter than VQA's own measure.

@@ -2,6 +2,7 @@
 
 gain_1:
   title: "GAIN, Table 1: segmentation"
+  described_in: [gain]
   note: >-
     Masks are predicted without the images' labels, from one view at one size. The paper's GAIN rows take their
     background from a saliency network and its SEC row from gradients, so both are shown with each.
@@ -35,6 +36,7 @@ gain_1:
 
 gain_2:
   title: "GAIN, Table 2: segmentation without a CRF at test time"
+  described_in: [gain]
   datasets: [voc12]
   metrics: [miou_no_crf, miou]
   scoring: [{protocol: voc}]
@@ -47,6 +49,7 @@ gain_2:
 
 gain_3:
   title: "GAIN, Table 3: segmentation by the number of masks"
+  described_in: [gain]
   datasets: [voc12]
   metrics: [miou]
   scoring: [{protocol: voc}]
@@ -62,6 +65,7 @@ gain_3:
 
 gain_cues:
   title: The cues that SEC learns from, and their classifiers
+  described_in: [gain]
   note: >-
     Cues are made as in training, given each image's labels, but of images that no model was trained on.
     Precision, recall and F1 are means over the classes.
@@ -92,6 +96,7 @@ gain_cues:
 
 gain_4:
   title: "GAIN, Table 4: boats out of context"
+  described_in: [gain]
   note: >-
     The paper's photos are private, so these are rebuilt, and only the order of the methods compares with its table.
     In `biased`, boats are pasted on dry scenes and their context is shown alone. In `controls`, boats are pasted on
@@ -122,6 +127,7 @@ gain_4:
 
 gain_camera:
   title: "GAIN: the industrial camera"
+  described_in: [gain]
   note: >-
     The paper's photos are private, so these are drawn, and only the order of the methods compares with its result.
     In test_1 the background and the tilt go with the class, as in training. In test_2 they do not.

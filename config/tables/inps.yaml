@@ -2,6 +2,7 @@
 
 inps_accuracy:
   title: Fine-grained accuracy under each augmentation
+  described_in: [inps]
   note: >-
     One run gives a method's rows: the high-level head alone, or with the mid-level head's logits added.
     Published numbers are SnapMix's, whose recipe the paper scale follows. None is from the InPS paper.
@@ -31,6 +32,7 @@ inps_accuracy:
 
 inps_localization:
   title: Localization under each augmentation
+  described_in: [inps]
   note: >-
     Maps are the high-level head's. Published numbers are CutMix's, from its own recipe and protocol.
     None is from the InPS paper.
@@ -59,6 +61,7 @@ inps_localization:
 
 inps_ablation:
   title: What InPS's result depends on
+  described_in: [inps]
   note: Each row changes what it names. InPS has same-class partners, attended boxes, Beta(1, 1) and probability 0.5.
   datasets: [cub]
   metrics: [top1_cls, top1_loc, gt_known_loc, max_box_acc_v2]

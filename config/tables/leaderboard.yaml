@@ -4,6 +4,7 @@ leaderboard:
   title: All methods under one protocol
   headline: true
   gallery: true
+  described_in: [sat, trilite]
   datasets: [cub]
   metrics: [top1_cls, top5_cls, top1_loc, top5_loc, gt_known_loc, max_box_acc, max_box_acc_v2, pxap]
   rows:

@@ -2,6 +2,7 @@
 
 pal_1:
   title: "PAL, Table 1: 20 classes of ILSVRC"
+  described_in: [pal]
   note: The paper lists no classes, and none of its absolute numbers is known to us. Its equations are reconstructed.
   scales: [demo, paper]
   datasets: [ilsvrc_20]
@@ -22,6 +23,7 @@ pal_1:
 
 pal_2:
   title: "PAL, Table 2: CorLoc on VOC2007"
+  described_in: [pal]
   note: >-
     The equations are reconstructed. CAM and the PAL rows take the same steps on VOC. Each class is given, and its
     largest box counts. Difficult objects are kept. n counts pairs of an image and a class. SPL orders the training
@@ -53,6 +55,7 @@ pal_2:
   submissions:
     - &boxes {task: detection, dataset: voc07, split: test, year: 2007, server_split: test}
   when:
+    demo: {scoring: [*test]}
     paper:
       datasets: [voc07_trainval]
       submissions: [{<<: *boxes, dataset: voc07_trainval}]

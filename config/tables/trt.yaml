@@ -2,6 +2,7 @@
 
 trt_1:
   title: "TRT, Table 1: localization on CUB"
+  described_in: [trt]
   note: >-
     The published TRT numbers are from the epoch that did best on the test set; ours are from the last.
     Rows marked `despiked` add a test-time step that is in neither paper.
@@ -44,6 +45,7 @@ trt_1:
 
 trt_2:
   title: "TRT, Table 2: MaxBoxAccV2 on CUB"
+  described_in: [trt]
   note: >-
     The published TRT numbers use the one threshold 0.1. Ours take the best threshold for each IoU level, as the metric
     is defined, which can only be equal or higher. Rows marked `despiked` add a test-time step that is in neither paper.
@@ -66,6 +68,7 @@ trt_2:
 
 trt_3:
   title: "TRT, Table 3: localization on ILSVRC"
+  described_in: [trt]
   note: >-
     The published TRT numbers are from the epoch that did best on the validation set; ours are from the last.
     Their MaxBoxAccV2 uses the one threshold 0.12. Quoted rows of other methods follow their own protocols.
@@ -80,6 +83,7 @@ trt_3:
 
 trt_ablation:
   title: "TRT, Figures 4 and 5: ablations on CUB"
+  described_in: [trt]
   note: >-
     The rows that vary the selection are each trained with their rule, and show phase 1's map.
     The others are maps of one model. The paper gives no values.

@@ -10,7 +10,7 @@ from weakloc.plan.contents import is_litter
 PACKAGED = Path(__file__).with_name("working_folder")
 ROOT = PACKAGED if PACKAGED.is_dir() else Path(__file__).parents[2]
 PARTS = (
-    *("config", "workflow", "slurm/config.yaml", "slurm/site.example.yaml"),
+    *("config", "workflow", "docs/methods", "slurm/config.yaml", "slurm/site.example.yaml"),
     *("dvc.yaml", ".dvcignore", ".dvc/config", ".dvc/.gitignore", ".gitignore"),
 )
 

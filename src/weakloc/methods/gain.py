@@ -39,8 +39,9 @@ class Network(grad_cam.Network):
     def guided(self, batch: Batch, features: Tensor) -> dict[str, Tensor]:
         options, terms = self.options, self.classification_terms(self.classify(features), batch)
         images, labels = batch.present.nonzero(as_tuple=True)  # the step's one wait for a GPU
-        if not len(images):
-            return terms
+        if not len(images):  # every process must log the same terms
+            nothing = dict.fromkeys(("mining", "erased", "empty_maps"), terms["loss"].new_zeros(()))
+            return terms | {"classification": terms["loss"]} | nothing
         attention = self.attention(features[images], labels, batch.images.shape[2:])
         mask = (options.omega * (attention - options.sigma)).sigmoid()
         logits = self.second_pass(batch.images[images] * (1 - mask[:, None])).float()

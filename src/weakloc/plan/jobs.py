@@ -233,6 +233,7 @@ class Section(Strict):
     summary: Path | None = None
     figures: list[Path] = []
     gallery: Path | None = None
+    departures: list[tuple[str, str]] = []
 
 
 class ReportJob(Job):

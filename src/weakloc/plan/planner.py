@@ -9,6 +9,7 @@ from pathlib import Path
 from weakloc.errors import Unavailable, WeaklocError, within
 from weakloc.plan import layout
 from weakloc.plan.config import Config
+from weakloc.plan.departures import departures
 from weakloc.plan.fields import Scale
 from weakloc.plan.identity import digest
 from weakloc.plan.job import Job
@@ -129,6 +130,7 @@ class Planner(ScoringPlanner):
                     "summary": built[0].output.with_name("summary.json"),
                     "figures": [job.stem for job in ready(self.figures(name))],
                     "gallery": next((job.products()[0] for job in ready(self.galleries(name))), None),
+                    "departures": [one for page in table.described_in for one in departures(page)],
                 }
                 section = section.model_copy(update=parts)
             sections.append(section)

@@ -121,6 +121,7 @@ class Submission(Strict):
 class Table(Strict):
     title: str
     note: str = ""
+    described_in: list[Name] = []  # pages of docs/methods/, whose departures from the papers the report shows
     scales: list[Scale] = list(SCALES)
     headline: bool = False  # part of `snakemake demo`
     datasets: list[Name] = Field(min_length=1)

@@ -30,6 +30,7 @@ def build(job: ReportJob) -> None:
                     "title": section.title,
                     "folder": link(section.summary.parent),
                     "figures": {stem.name: link(stem) for stem in section.figures},
+                    "departures": section.departures,
                     "gallery": section.gallery and link(section.gallery),
                 }
             )
