@@ -51,7 +51,11 @@ def jobs_of_each_method():
     """For each method, the jobs that train the recipe of its name and extract its maps. Their inputs are made."""
     planner, found = Plan().planners["demo"], {}
     for method in METHODS.names():
-        run = planner.run(shrunk(planner.config, method), 0)
+        recipe = shrunk(planner.config, method)
+        if method == "attention":  # with nothing drawn at random, and no optimizer that magnifies rounding
+            train = recipe.train.model_copy(update={"optimizer": "sgd", "lr": 0.05})
+            recipe = recipe.model_copy(update={"options": {"drop_path": 0}, "train": train})
+        run = planner.run(recipe, 0)
         for path in run.inputs:
             make(planner, planner.jobs[path])
         found[method] = run, planner.maps(run, planner.images("cub", "test"), {})

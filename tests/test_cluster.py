@@ -127,6 +127,8 @@ def test_the_table_of_architectures_is_true():
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
+    from weakloc.models import classic  # noqa: F401
+
     for name, (operations, weights) in cost.ARCHITECTURES.items():
         with torch.device("meta"), FlopCounterMode(display=False) as counter:
             sized = {"img_size": 224} if "patch" in name else {}

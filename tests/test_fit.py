@@ -186,7 +186,10 @@ def test_every_shipped_recipe_can_be_planned_on_photos():
     choice = fitting.choose("weakloc", {}, "small", 0, None)
     config = choice.resolved()[0]
     planner = runs.PhotoPlanner(config, runs.Order(choice=choice, images=images, count=11))
-    for name in config.recipes.files:
+    for name in (elsewhere := {"sec_saliency", "sec_gain_saliency", "pal_after_ilsvrc"}):
+        with pytest.raises(WeaklocError, match="also trains on"):
+            planner.run(config.recipe(name, "small", {"dataset": runs.DATASET}), 0)
+    for name in config.recipes.files.keys() - elsewhere:
         train = planner.run(config.recipe(name, "small", {"dataset": runs.DATASET}), 0).recipe.train
         assert train is None or (train.batch <= 12 and round(train.epochs * max(1, 11 // train.batch)) >= 40), name
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from tests.methods import jobs_of_each_method, shrunk, tiny_shipped
 from tests.project import ROOT, make
@@ -31,10 +32,12 @@ def test_every_shipped_recipe_trains(project):
         assert np.isfinite([point["loss"] for point in curve]).all(), run.name
 
 
-def test_every_planned_run_fits_its_real_backbone(shipped_plan):
+def test_every_planned_run_fits_its_real_backbone(shipped_plan, monkeypatch):
     """Names of backbones and of modules, which tiny stand-ins cannot check."""
     from weakloc.training import optimizer
 
+    for name in ("uniform_", "normal_", "erfinv_"):  # drawing the weights is most of the time
+        monkeypatch.setattr(torch.Tensor, name, lambda tensor, *_, **__: tensor.zero_())
     networks = {}
     for run in shipped_plan:
         recipe = run.recipe

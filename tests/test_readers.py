@@ -25,7 +25,8 @@ from weakloc.plan.datasets import plan_pack
 PIXELS = np.zeros((30, 40, 3), np.uint8)
 JPEG = scenes.encoded(PIXELS)
 SHIPPED = Config(ROOT / "config")
-PUBLISHED = [name for name in SHIPPED.datasets.files if not SHIPPED.dataset(name, "paper").own]
+# Those that our own readers make are in test_probes.py, and so is the pattern data.
+PUBLISHED = [name for name in SHIPPED.datasets.files if SHIPPED.dataset(name, "demo").published]
 
 
 def write(files, root="."):
@@ -57,8 +58,10 @@ def test_every_dataset_is_generated_and_packed(name):
     dataset = SHIPPED.dataset(name, "demo")
     fewer = {key: 3 for key in ("train", "val", "test") if key in dataset.generate and dataset.reader != "voc"}
     pack = demo(name, **fewer)
-    test = pack.split(dataset.splits.test)
-    if name.endswith("_test"):
+    test = pack.split("train" if name == "duts" else dataset.splits.test)
+    if name == "duts":
+        assert [np.unique(pack.mask(row)).tolist() for row in test] == [[0, 1]] * 3
+    elif name.endswith("_test"):
         assert not pack.presence(test).any()
         assert not (pack.has_boxes(test) | pack.has_mask(test)).any()
     else:

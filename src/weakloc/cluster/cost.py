@@ -14,7 +14,7 @@ from weakloc.plan.targets import Plan
 # Billions of multiply-adds for an image of 224 pixels, and millions of weights.
 ARCHITECTURES = {
     "alexnet": (0.7, 61),
-    "nin": (1.1, 8),
+    "nin": (1.2, 8),
     "googlenet": (1.5, 7),
     "resnet18": (1.8, 12),
     "resnet34": (3.7, 22),

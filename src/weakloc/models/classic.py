@@ -93,6 +93,9 @@ class NetworkInNetwork(nn.Module):
     def forward_features(self, images: Tensor) -> Tensor:
         return self.features(images)
 
+    def forward(self, images: Tensor) -> Tensor:
+        return self.fc(self.features(images).mean((2, 3)))
+
     def get_classifier(self) -> nn.Module:
         return self.fc
 
