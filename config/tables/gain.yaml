@@ -120,8 +120,9 @@ gain_4:
     gain_figure_1:
       kind: decisions
       rows: [grad_cam, gain, gain_ext/all masks]
-      options: {of_class: boat, only_with_it: true, images: 3, splits: [seg_val]}
-    gain_figure_6: {kind: decisions, options: {of_class: boat, splits: [biased]}}
+      split: seg_val
+      options: {of_class: boat, only_with_it: true, images: 3}
+    gain_figure_6: {kind: decisions, split: biased, options: {of_class: boat}}
   when:
     small: {datasets: *small}
 

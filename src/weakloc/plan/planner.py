@@ -77,7 +77,7 @@ class Planner(ScoringPlanner):
         jobs = []
         for name, figure in self.tables[table].figures.items():
             with within(f"{self.config.tables.place(table)}: figures.{name}"):
-                rows = selected(self.rows(table), self.left_out(table), figure.rows)
+                rows = selected(self.rows(table), self.left_out(table), figure.rows, figure.split)
             if not rows:
                 continue
             code = FIGURES.code(figure.kind), package_code("weakloc.report")

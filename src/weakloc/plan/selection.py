@@ -7,7 +7,13 @@ from weakloc.plan.jobs import Comparison, LeftOut, TableRow
 from weakloc.plan.table_schema import Claim
 
 
-def selected(rows: list[TableRow], left_out: list[LeftOut], wanted: list[str] | None) -> list[TableRow]:
+def selected(
+    rows: list[TableRow], left_out: list[LeftOut], wanted: list[str] | None, split: str | None = None
+) -> list[TableRow]:
+    if split:
+        if not left_out and split not in (splits := {row.images.split for row in rows}):
+            raise unknown("split", split, splits)
+        return [row for row in selected(rows, left_out, wanted) if row.images.split == split]
     if wanted is None:
         return rows
     named: dict[str, list[TableRow]] = {}

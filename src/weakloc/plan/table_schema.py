@@ -84,6 +84,7 @@ class Row(Strict):
 class Figure(Strict):
     kind: Name
     rows: list[str] | None = None  # each `method` or `method/variant`; all of the table's, unless given
+    split: str | None = None  # only the rows that are scored on it
     reads_checkpoints: bool = False  # most figures need only maps and scores
     options: dict[str, Any] = {}
 

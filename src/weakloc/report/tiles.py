@@ -43,4 +43,4 @@ def caption(text: str, lines: int = 2) -> str:
 
 
 def row_label(row: TableRow) -> str:
-    return "\n".join(textwrap.fill(part, 22) for part in style.row_name(row, "\n").split("\n"))
+    return "\n".join(textwrap.fill(part, 24) for part in style.row_name(row, "\n").split("\n"))

@@ -18,7 +18,6 @@ from weakloc.report import style, tiles
 class Options(Strict):
     images: PositiveInt = 6  # for each split, drawn at random and never by their score
     seed: int = 0
-    splits: list[str] | None = None  # all of the rows', unless given
     of_class: str | None = None  # the map of this class, where it is present or predicted; else of the first label
     only_with_it: bool = False
     predicted: bool = False  # the map of the most likely class instead
@@ -28,10 +27,7 @@ class Options(Strict):
 def draw(rows: list[TableRow], options: Options) -> Figure:
     groups: dict[Images, list[TableRow]] = {}
     for row in rows:
-        if row.images.split in (options.splits or [row.images.split]):
-            groups.setdefault(row.images, []).append(row)
-    if not groups:
-        raise unknown("split", options.splits, {row.images.split for row in rows})
+        groups.setdefault(row.images, []).append(row)
     lines = sum(1 + len(group) for group in groups.values())
     figure, grid = tiles.grid(lines, options.images, captions=0.2 * lines + 0.2 * len(groups))
     remaining = iter(grid)
