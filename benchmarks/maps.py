@@ -46,7 +46,7 @@ def ours(network: Method, images: Tensor) -> np.ndarray:
 def grad_cam(model: nn.Module, images: Tensor) -> np.ndarray:
     """Its first call finds the best class by itself, and leaves the logits."""
     with GradCAM(model, [model.layer4]) as explain:
-        maps = [explain(images.contiguous())]
+        maps = [explain(images.contiguous(), None)]
         for labels in explain.outputs.topk(BEST).indices.T[1:].tolist():
             maps.append(explain(images.contiguous(), list(map(ClassifierOutputTarget, labels))))
     return np.stack(maps, 1)

@@ -1,5 +1,6 @@
 """What the figures made of small pictures share."""
 
+import re
 import textwrap
 
 import cv2
@@ -43,4 +44,6 @@ def caption(text: str, lines: int = 2) -> str:
 
 
 def row_label(row: TableRow) -> str:
-    return "\n".join(textwrap.fill(part, 24) for part in style.row_name(row, "\n").split("\n"))
+    return "\n".join(
+        textwrap.fill(part, 22) for part in re.sub(r"_patch\d+", "", style.row_name(row, "\n")).split("\n")
+    )
