@@ -81,6 +81,12 @@ def test_closing_bridges_a_thin_gap_and_keeps_a_wide_one():
     assert affinity.closed(row[None, None, None]).flatten().tolist() == [0, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0]
 
 
+def test_closing_does_not_join_an_object_to_the_edge():
+    maps = torch.full((1, 1, 4, 5), -2.0)
+    maps[..., 1:3, 1:] = 3
+    assert_close(affinity.closed(maps), maps)
+
+
 def test_each_class_is_cut_half_way_to_its_own_peak():
     strong, weak, lifted, absent = [8, 3, -5, -5, 0], [0, 0, 0.1, 0.06, -1], [6, 6, 6, 6, 7], [0] * 5
     scores = torch.tensor([strong, weak, lifted, absent]).T[None]

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d, interpolate, max_pool2d, normalize
+from torch.nn.functional import adaptive_avg_pool2d, interpolate, max_pool2d, normalize, pad
 
 FEATURE_TEMPERATURE = 0.1
 JOINT_TEMPERATURE, COLOUR_SCALE = 0.15, 0.1
@@ -31,7 +31,8 @@ def enlarged(values: Tensor, patches: Tensor, colours: Tensor, grid: tuple[int, 
 
 def closed(maps: Tensor) -> Tensor:
     """Fill gaps of one or two cells, so that a twig in front of an object does not cut its box in two."""
-    return -max_pool2d(-max_pool2d(maps, 3, 1, 1), 3, 1, 1)
+    low = maps.amin((2, 3), keepdim=True)  # beyond the edge is background, so a gap before it stays
+    return low - max_pool2d(-max_pool2d(pad(maps - low, (2, 2, 2, 2)), 3, 1), 3, 1)
 
 
 def _similarities(patches: Tensor, temperature: float) -> Tensor:
