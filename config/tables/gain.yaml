@@ -87,12 +87,13 @@ gain_cues:
     - {says: GAIN_ext gives better cues than GAIN, metric: cue_f1, better: gain_ext/few masks, worse: gain/}
   figures:
     gain_figure_5: {kind: decisions, rows: [grad_cam, gain/, gain_ext/few masks]}
-  submissions: [{<<: *val, task: classification}]
+  # Main val is no test of these classifiers, since train_aug holds much of it.
+  submissions: [{<<: *test, task: classification, split: test}]
   when:
     small:
       datasets: *small
       scoring: [{protocol: cues, devkit: 2007}]
-      submissions: [{<<: *small_val, task: classification}]
+      submissions: []
 
 gain_4:
   title: "GAIN, Table 4: boats out of context"

@@ -54,8 +54,11 @@ pal_2:
     pal_boxes: {kind: maps, rows: [cam, pal/PAE + AMCL + SPL, weakloc]}
   submissions:
     - &boxes {task: detection, dataset: voc07, split: test, year: 2007, server_split: test}
+    - {<<: *boxes, split: val, server_split: val}
+    - &classes {<<: *boxes, task: classification}
+    - {<<: *classes, split: val, server_split: val}
   when:
-    demo: {scoring: [*test]}
+    demo: {scoring: [*test], submissions: [*boxes]}
     paper:
       datasets: [voc07_trainval]
-      submissions: [{<<: *boxes, dataset: voc07_trainval}]
+      submissions: [{<<: *boxes, dataset: voc07_trainval}, {<<: *classes, dataset: voc07_trainval}]
