@@ -145,3 +145,17 @@ def test_the_whole_paper_scale_is_planned_without_torch(shipped):
     assert "results/paper/tables/leaderboard/" in output
     assert "results/demo" not in output
     assert not Path("results").exists()
+
+
+def test_maps_of_ten_views_and_of_gradients_are_given_their_time(shipped):
+    plan = Plan()
+    planner = plan.planners["paper"]
+    plain, gradients = (
+        planner.run(planner.config.recipe(name, "paper", {"backbone": "vgg16"}), 0) for name in ("cam", "backprop")
+    )
+    jobs = [
+        planner.maps(run, run.images, {}, ten_crop=ten)
+        for run, ten in ((plain, False), (plain, True), (gradients, True))
+    ]
+    one, ten, both = (cost.Costs(plan, 10).of(job).seconds for job in jobs)
+    assert (ten / one, both / one) == pytest.approx((10, 120))

@@ -49,8 +49,8 @@ grad_cam:
   start_from: {recipe: cam, inherit: [dataset, backbone, weights, size, options.stride]}
   when: {demo: {train: null}, small: {train: null}, paper: {train: null}}
 
-backprop: {extends: grad_cam, method: backprop}
-c_mwp: {extends: grad_cam, method: c_mwp}
+backprop: {extends: grad_cam, method: backprop, resources: &a_pass_back_for_each_class {map_passes: 12}}
+c_mwp: {extends: grad_cam, method: c_mwp, resources: {map_passes: 8}}
 
 # The paper's networks. All take the one recipe that was released, GoogLeNet-GAP's. In the demo, those whose weights
 # come from torchvision start at random, and a ResNet stands in for VGG.
@@ -105,6 +105,7 @@ googlenet:
 alexnet:
   extends: googlenet
   method: backprop
+  resources: *a_pass_back_for_each_class
   backbone: alexnet.tv_in1k
   options: {dense: true}
   when:
@@ -113,6 +114,7 @@ alexnet:
 vgg:
   extends: googlenet
   method: backprop
+  resources: *a_pass_back_for_each_class
   backbone: vgg16.tv_in1k
   options: {dense: true}
   when:
@@ -121,6 +123,7 @@ vgg:
 googlenet_backprop:
   extends: googlenet
   method: backprop
+  resources: *a_pass_back_for_each_class
   start_from: {recipe: googlenet}
   when:
     demo: {train: null}

@@ -116,6 +116,7 @@ sec_gradients:
   backbone: resnet18.tv_in1k
   options: {bias: true}
   start_from: {recipe: gain_start}
+  resources: {map_passes: 4}
   maps: {layer: layer2, all_classes: true, blur: 0}
   when:
     paper:

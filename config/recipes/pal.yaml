@@ -7,6 +7,7 @@ adl: {extends: cam, method: adl}
 acol:
   extends: cam
   method: acol
+  resources: {map_passes: 5}
   train:
     lr_factors: {neck: 10, neck_b: 10, head_b: 10}
   when:

@@ -62,7 +62,8 @@ class Costs:
         if not isinstance(job, TrainJob | MapsJob) or (recipe := self.run_of(job).recipe).backbone is None:
             return None
         if isinstance(job, MapsJob):
-            return self._calculated(recipe, job.options.get("size", recipe.size), self.images(job), 1)
+            passes = recipe.resources.map_passes * (10 if job.ten_crop else 1)
+            return self._calculated(recipe, job.options.get("size", recipe.size), self.images(job), passes)
         if recipe.train is None:
             return self._calculated(recipe, recipe.size, self.images(job), 1) if recipe.fits else None
         seen = self.images(job) * recipe.train.epochs
@@ -72,7 +73,7 @@ class Costs:
             return Cost(seen / speed, "the recipe's images_per_second")
         return self._calculated(recipe, recipe.size, seen, 3)  # the backward pass costs twice the forward one
 
-    def _calculated(self, recipe: Recipe, size: int, images: float, passes: int) -> Cost:
+    def _calculated(self, recipe: Recipe, size: int, images: float, passes: float) -> Cost:
         operations = passes * 2 * architecture(recipe.backbone)[0] * 1e9 * (size / 224) ** 2
         seconds = images * max(operations / (self.tflops * 1e12), 1 / FASTEST_LOADING)
         return Cost(seconds, f"the backbone's operations at an assumed {self.tflops:g} TFLOP/s")

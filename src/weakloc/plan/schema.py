@@ -110,6 +110,7 @@ class Resources(Strict):
     gpus: PositiveInt = 1  # at most; fewer if the site has fewer, or if the batch does not divide
     images_per_pass: PositiveInt | None = None  # on one device; a larger share of the batch is accumulated
     images_per_second: PositiveFloat | None = None  # on one GPU, for the estimate and the time limit
+    map_passes: PositiveFloat = 1  # what an image's maps cost, in forward passes; likewise
 
 
 class Recipe(Strict):
