@@ -11,8 +11,8 @@ acol:
   train:
     lr_factors: {neck: 10, neck_b: 10, head_b: 10}
   when:
-    small: &narrow {options: {neck: 256, neck_layers: 1}}
-    demo: *narrow
+    small: &linear {options: {neck: 0}} # five epochs are too few for new convolutions
+    demo: *linear
 
 # The paper states no recipe. This one is for several labels an image, with the loss averaged over the classes.
 pal_plain:
