@@ -46,6 +46,12 @@ class Pack:
                 raise unknown("split", name, self.splits)
         return self._arrays[f"split/{name}"]
 
+    def label_of(self, name: str, kind: str = "class") -> int:
+        """`kind` says, in the error, where the name was given."""
+        if name not in self.classes:
+            raise unknown(kind, name, self.classes)
+        return self.classes.index(name)
+
     def size(self, row: int) -> tuple[int, int]:
         """Width and height."""
         width, height = self._arrays["sizes"][row].tolist()

@@ -114,7 +114,7 @@ def _class_maps(prediction: Prediction, present: Tensor) -> tuple[Tensor, Tensor
     if prediction.logits is not None:
         best = prediction.logits.argsort(dim=1, descending=True, stable=True)[:, :BEST_CLASSES]
         keep = present.scatter(1, best, True)
-    classes, wanted = _listed(keep)
+    classes, wanted = listed(keep)
     return classes, wanted, prediction.maps(classes).float()
 
 
@@ -123,11 +123,11 @@ def _segments(prediction: Prediction) -> tuple[Tensor, Tensor, Tensor]:
     if prediction.segments is None:
         raise WeaklocError("this method gives maps but no segments, so the protocol `voc` cannot score it")
     probabilities = prediction.segments(None).float()
-    classes, wanted = _listed(~(probabilities.amax((2, 3)) < NEGLIGIBLE))  # NaN is kept, to be counted
+    classes, wanted = listed(~(probabilities.amax((2, 3)) < NEGLIGIBLE))  # NaN is kept, to be counted
     return classes, wanted, probabilities.take_along_dim(classes[..., None, None], 1).half()
 
 
-def _listed(keep: Tensor) -> tuple[Tensor, Tensor]:
+def listed(keep: Tensor) -> tuple[Tensor, Tensor]:
     """B x M classes, padded to the longest list, and which of them are not padding."""
     classes = keep.byte().argsort(dim=1, descending=True, stable=True)[:, : max(1, int(keep.sum(1).max()))]
     return classes, keep.gather(1, classes)

@@ -4,14 +4,13 @@ import logging
 
 import numpy as np
 
-from weakloc.data.packed import open_images
 from weakloc.localization import box_rules
-from weakloc.localization.maps import BEST_CLASSES, Maps
+from weakloc.localization.maps import BEST_CLASSES, Maps, opened
 from weakloc.localization.score import check_boxes
 from weakloc.metrics.ranking import ious
 from weakloc.metrics.scores import Scores
 from weakloc.parallel import ordered_map
-from weakloc.plan.jobs import GuessScoreJob, Images
+from weakloc.plan.jobs import GuessScoreJob
 from weakloc.plan.table_schema import Scoring
 from weakloc.progress import progress
 
@@ -25,8 +24,7 @@ def guesses(maps: Maps, position: int, size: box_rules.Size, scoring: Scoring) -
 
 
 def score(job: GuessScoreJob) -> None:
-    maps, scoring = Maps.load(job.maps), job.scoring
-    pack, rows = open_images(Images.parse(maps.header["images"]))
+    (maps, pack, rows), scoring = opened(job.maps), job.scoring
     pairs = np.argwhere(pack.presence(rows))
     check_boxes(pack, rows[pairs[:, 0]], pairs[:, 1])
 

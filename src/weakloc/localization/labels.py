@@ -6,22 +6,21 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from weakloc.data.packed import Pack, open_images
-from weakloc.errors import WeaklocError, unknown
-from weakloc.localization.maps import Maps
+from weakloc.data.packed import Pack
+from weakloc.errors import WeaklocError
+from weakloc.localization.maps import opened
 from weakloc.metrics import ranking, summary
 from weakloc.metrics.scores import Scores
 from weakloc.metrics.summary import Statistic
-from weakloc.plan.jobs import Images, LabelScoreJob
+from weakloc.plan.jobs import LabelScoreJob
 
 log = logging.getLogger(__name__)
 
 
 def score(job: LabelScoreJob) -> None:
-    maps = Maps.load(job.maps)
+    maps, pack, rows = opened(job.maps)
     if maps.logits is None:
         raise WeaklocError(f"{maps.header['run']['name']} does not classify, so the protocol `labels` cannot score it")
-    pack, rows = open_images(Images.parse(maps.header["images"]))
     outcomes = {"row": rows, "non_finite": ~np.isfinite(maps.logits).all(1)}
     labels = pack.sole_labels(rows)
     statistics = {"cls_ap": average_precision(maps.logits, pack, rows, job.scoring.devkit)}
@@ -45,9 +44,7 @@ def average_precision(logits: np.ndarray, pack: Pack, rows: np.ndarray, devkit: 
 
 def _one_class(logits: np.ndarray, pack: Pack, rows: np.ndarray, name: str) -> Iterator[tuple[str, Statistic]]:
     """The answer is yes where the sigmoid passes 0.5."""
-    if name not in pack.classes:
-        raise unknown("class in `of_class`", name, pack.classes)
-    label = pack.classes.index(name)
+    label = pack.label_of(name, "class in `of_class`")
     present, sure = pack.presence(rows)[:, label], ~pack.uncertainty(rows)[:, label]
     kinds = np.stack([present & sure, ~present & sure], 1)
     right = kinds & np.stack([logits[:, label] > 0, logits[:, label] <= 0], 1)

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from weakloc import storage
+from weakloc.data.packed import Pack, open_images
 from weakloc.errors import WeaklocError
+from weakloc.plan.jobs import Images
 
 BEST_CLASSES = 5
 
@@ -73,3 +75,9 @@ class Maps:
         if np.isnan(logits).any():
             return max(len(logits), BEST_CLASSES)
         return int((logits > logits[label]).sum() + (logits[:label] == logits[label]).sum())
+
+
+def opened(path: Path) -> tuple[Maps, Pack, np.ndarray]:
+    """Stored maps, with the pack and the rows that they are of."""
+    maps = Maps.load(path)
+    return maps, *open_images(Images.parse(maps.header["images"]))

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from weakloc import storage
-from weakloc.data.packed import Pack, open_images
+from weakloc.data.packed import Pack
 from weakloc.errors import raise_all
 from weakloc.localization import labels
 from weakloc.localization.detections import Detections
-from weakloc.localization.maps import Maps
+from weakloc.localization.maps import Maps, opened
 from weakloc.metrics import summary
 from weakloc.metrics.outcomes import Sample, Scorer
 from weakloc.metrics.protocols import protocol_named
 from weakloc.metrics.scores import Scores
-from weakloc.plan.jobs import Images, ScoreJob
+from weakloc.plan.jobs import ScoreJob
 
 log = logging.getLogger(__name__)
 
@@ -24,15 +24,15 @@ def score(job: ScoreJob) -> None:
     scorer = Scorer(protocol_named(job.scoring.protocol), job.scoring.frame, job.scoring.threshold)
     choice: storage.Header = {"threshold_from": "fixed"}
     if job.held_out_maps:
-        held_out, header = _outcomes(Maps.load(job.held_out_maps), scorer)
+        held_out, header = _outcomes(*opened(job.held_out_maps), scorer)
         choice = {"threshold_from": "", "held_out": {k: e.value for k, e in summary.estimates(held_out).items()}}
         if "levels_passed" in held_out:
             threshold = summary.best_threshold(summary.curves(held_out)[summary.LARGEST, summary.HALF])
             scorer = replace(scorer, threshold=threshold)
             choice["threshold_from"] = f"{len(held_out['row'])} {header['images']['split']} images"
-    outcomes, header = _outcomes(maps := Maps.load(job.maps), scorer)
+    maps, pack, rows = opened(job.maps)
+    outcomes, header = _outcomes(maps, pack, rows, scorer)
     header |= choice | {"scoring": job.scoring.model_dump(), "threshold": scorer.threshold}
-    pack, rows = open_images(Images.parse(header["images"]))
     per_class = job.scoring.per_class and "iou" in outcomes
     scores = Scores.of(outcomes, header, pack.classes if per_class else [])
     if per_class and maps.logits is not None and scorer.threshold is not None:
@@ -45,9 +45,8 @@ def score(job: ScoreJob) -> None:
     log.info("%s: %s", header["run"]["name"], scores.headline())
 
 
-def _outcomes(maps: Maps, scorer: Scorer) -> tuple[storage.Arrays, storage.Header]:
+def _outcomes(maps: Maps, pack: Pack, rows: np.ndarray, scorer: Scorer) -> tuple[storage.Arrays, storage.Header]:
     """One outcome for each class of each image."""
-    pack, rows = open_images(Images.parse(maps.header["images"]))
     pairs = np.argwhere(pack.presence(rows))
     with_boxes, with_masks = pack.has_boxes(rows).any(), pack.has_mask(rows).all()
     if with_boxes:

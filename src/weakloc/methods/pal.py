@@ -20,7 +20,7 @@ from torch import Tensor, nn
 
 from weakloc.data.loading import Batch
 from weakloc.data.packed import Pack
-from weakloc.errors import WeaklocError, unknown
+from weakloc.errors import WeaklocError
 from weakloc.methods import cam, curriculum
 from weakloc.methods.base import Setup
 from weakloc.methods.classifier import prior_bias, scaled
@@ -65,9 +65,7 @@ class Network(cam.Network):
     def prepare(self, pack: Pack, rows: np.ndarray, reads: Mapping[str, Path]) -> None:
         super().prepare(pack, rows, reads)
         for name in self.options.unlabelled:
-            if name not in pack.classes:
-                raise unknown("class in `unlabelled`", name, pack.classes)
-            self.trusted[pack.classes.index(name)] = False
+            self.trusted[pack.label_of(name, "class in `unlabelled`")] = False
         if self.options.ordering != "none":
             self.stages = curriculum.first_stages(
                 curriculum.difficulty(pack, rows, self.options.ordering), pack.presence(rows)

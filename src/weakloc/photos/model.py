@@ -17,6 +17,7 @@ from weakloc.errors import WeaklocError
 from weakloc.export import overlay
 from weakloc.export.boxes import Box
 from weakloc.localization import regions
+from weakloc.localization.extract import listed
 from weakloc.methods.base import Prediction
 from weakloc.models import checkpoint
 from weakloc.parallel import ordered_map
@@ -217,7 +218,7 @@ class Model:
 def _maps(maps_of: Callable[[Tensor], Tensor], wanted: Tensor) -> list[Tensor]:
     """Each image's maps of its wanted classes."""
     counts = wanted.sum(1).tolist()
-    classes = wanted.byte().argsort(dim=1, descending=True, stable=True)[:, : max(1, *counts)]
+    classes, _ = listed(wanted)
     maps = maps_of(classes).expand(*classes.shape, -1, -1)
     return [own[:count] for own, count in zip(maps, counts, strict=True)]
 

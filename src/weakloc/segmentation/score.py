@@ -9,7 +9,7 @@ from weakloc.data.packed import Pack, open_images
 from weakloc.data.records import VOID
 from weakloc.errors import raise_all
 from weakloc.localization.labels import average_precision
-from weakloc.localization.maps import Maps
+from weakloc.localization.maps import opened
 from weakloc.metrics import summary
 from weakloc.metrics.scores import Scores
 from weakloc.parallel import ordered_map
@@ -38,8 +38,7 @@ def score(job: MaskScoreJob) -> None:
 
 def score_cues(job: CueScoreJob) -> None:
     """Precision and recall are each pooled over the images, and then averaged over the classes."""
-    maps, cues = Maps.load(job.maps), load_cues(job.cues)
-    pack, rows = open_images(Images.parse(maps.header["images"]))
+    (maps, pack, rows), cues = opened(job.maps), load_cues(job.cues)
     _check_masks(pack, rows)
     given = (resize_indices(one, pack.size(row)) for one, row in zip(cues, rows, strict=True))
     counts = np.array(

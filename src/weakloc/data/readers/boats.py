@@ -18,7 +18,7 @@ from weakloc.data import images
 from weakloc.data.names import images_under
 from weakloc.data.packed import Pack
 from weakloc.data.records import VOID, Listing, Record
-from weakloc.errors import WeaklocError, unknown
+from weakloc.errors import WeaklocError
 from weakloc.plan.fields import Share
 from weakloc.plan.strict import Strict
 
@@ -38,13 +38,11 @@ class Options(Strict):
 
 def read(folders: Mapping[str, Path], options: Options) -> Listing:
     pack = Pack(folders["source"])
-    for name in {options.of_class, *options.dry} - {*pack.classes}:
-        raise unknown("class", name, pack.classes)
-    boat = pack.classes.index(options.of_class)
+    boat, dry_classes = pack.label_of(options.of_class), [pack.label_of(name) for name in options.dry]
     rows = np.random.default_rng(options.seed).permutation(pack.split(options.split))
     present = pack.presence(rows)
     wet = rows[present[:, boat]]
-    dry = rows[~present[:, boat] & present[:, [pack.classes.index(name) for name in options.dry]].any(1)]
+    dry = rows[~present[:, boat] & present[:, dry_classes].any(1)]
     boats = [(row, boat) for row in wet if _share(pack, row, boat) >= options.least_share]
     others = [
         (row, k) for row in dry[::-1] for k in pack.labels(row)[:1] if _share(pack, row, k) >= options.least_share

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from weakloc.data.images import squash
 from weakloc.data.packed import Pack, open_images
-from weakloc.errors import WeaklocError, unknown
+from weakloc.errors import WeaklocError
 from weakloc.localization.maps import Maps
 from weakloc.plan.jobs import Images, TableRow
 from weakloc.plan.strict import Strict
@@ -59,9 +59,7 @@ def _picked(pack: Pack, rows: np.ndarray, options: Options) -> tuple[np.ndarray,
     if options.of_class is None:
         picked = order[present[order].any(1)][: options.images]
         return picked, present[picked].argmax(1)
-    if options.of_class not in pack.classes:
-        raise unknown("class in `of_class`", options.of_class, pack.classes)
-    label = pack.classes.index(options.of_class)
+    label = pack.label_of(options.of_class, "class in `of_class`")
     picked = (order[present[order, label]] if options.only_with_it else order)[: options.images]
     return picked, np.full(len(picked), label)
 
