@@ -25,8 +25,14 @@ def batch(present=((1, 0, 1, 0), (0, 1, 0, 0), (0, 0, 0, 1), (0, 0, 0, 0)), size
     present = torch.tensor(present).bool()
     images = torch.randn(len(present), 3, size, size, generator=torch.Generator().manual_seed(1))
     labels = torch.where(present.sum(1) == 1, present.byte().argmax(1), -1)
+    return whole_batch(images, labels, present)
+
+
+def whole_batch(images, labels, present):
+    """The first training images, uncropped."""
+    positions, size = torch.arange(len(present)), images.shape[-1]
     return Batch(
-        images, labels, present, torch.arange(len(present)), torch.arange(size).expand(len(present), 2, -1), 0, size
+        images, labels, present, positions, torch.arange(size).expand(len(present), 2, -1), 0, size, present, positions
     )
 
 

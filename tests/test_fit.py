@@ -14,6 +14,7 @@ from tests import squares
 from tests.project import ROOT, TINY
 from weakloc import methods, storage
 from weakloc.cli import app
+from weakloc.data.loading import TrainingBatches
 from weakloc.errors import WeaklocError
 from weakloc.photos import console, fitting, runs
 from weakloc.plan import plugins
@@ -92,15 +93,15 @@ def test_a_stopped_fit_carries_on_to_the_same_model(project, monkeypatch):
     monkeypatch.setattr(runs, "LEAST_STEPS", 4)
     squares.class_folders()
     fit("photos", "--out", "unbroken", "--recipe", "second")
-    steps, seed_step = [], loop._seed_step
+    steps, model_seed = [], TrainingBatches.model_seed
 
-    def counted(batches, step, *rest):
+    def counted(batches, step):
         steps.append(step)
         if len(steps) == 6:
             signal.raise_signal(signal.SIGINT)
-        seed_step(batches, step, *rest)
+        return model_seed(batches, step)
 
-    monkeypatch.setattr(loop, "_seed_step", counted)
+    monkeypatch.setattr(TrainingBatches, "model_seed", counted)
     with pytest.raises(loop.Interrupted):
         fit("photos", "--out", "model", "--recipe", "second")
     assert not Path("model").exists()

@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy, one_hot
 
-from weakloc.data.loading import Batch
+from tests.networks import whole_batch
 from weakloc.errors import WeaklocError
 from weakloc.methods import inps, rectangles
 from weakloc.methods.base import Setup
@@ -36,7 +36,7 @@ def build(method, multi_label=False, trained=True, **options):
 def batch_of(*labels):
     labels = torch.tensor(labels)
     images = torch.randn(len(labels), 3, SIDE, SIDE, generator=torch.Generator().manual_seed(1))
-    return Batch(images, labels, one_hot(labels, CLASSES).bool(), torch.arange(len(labels)), torch.empty(0), 0)
+    return whole_batch(images, labels, one_hot(labels, CLASSES).bool())
 
 
 def mixed_by(network, batch):

@@ -2,11 +2,14 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from tests.methods import jobs_of_each_method, shrunk, tiny_shipped
 from tests.project import ROOT, make
@@ -15,6 +18,7 @@ from weakloc.data.packed import open_images
 from weakloc.localization.maps import Maps
 from weakloc.models import checkpoint, weights
 from weakloc.plan.targets import Plan
+from weakloc.training import optimizer, passes
 
 
 @pytest.fixture
@@ -34,8 +38,6 @@ def test_every_shipped_recipe_trains(project):
 
 def test_every_planned_run_fits_its_real_backbone(shipped_plan, monkeypatch):
     """Names of backbones and of modules, which tiny stand-ins cannot check."""
-    from weakloc.training import optimizer
-
     for name in ("uniform_", "normal_", "erfinv_"):  # drawing the weights is most of the time
         monkeypatch.setattr(torch.Tensor, name, lambda tensor, *_, **__: tensor.zero_())
     networks = {}
@@ -81,14 +83,56 @@ def test_two_processes_train_every_method_and_score_each_image_once(project):
         np.testing.assert_allclose(shared[name], expected, atol=1e-5, err_msg=name)
 
 
-@pytest.mark.cuda
-def test_every_method_trains_on_a_gpu_and_gives_the_maps_of_the_cpu(project, monkeypatch):
-    for method, (run, maps) in jobs_of_each_method().items():
-        monkeypatch.setenv("WEAKLOC_DEVICE", "cuda")
+class HostWatch(TorchFunctionMode):
+    """Follows what is computed from a batch's tensors on the device, and notes each read of it by the host."""
+
+    READS = ("item", "tolist", "numpy", "cpu", "nonzero", "unique", "masked_select", "__bool__", "__int__", "__index__")
+
+    def __init__(self, *on_device):
+        super().__init__()
+        self.on_device, self.reads = {id(tensor): tensor for tensor in on_device}, []
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        result = function(*arguments, **keywords or {})
+        if sources := [leaf for leaf in tree_leaves((arguments, keywords)) if id(leaf) in self.on_device]:
+            by_mask = function.__name__ == "__getitem__" and any(
+                one.dtype == torch.bool for one in sources if one is not arguments[0]
+            )
+            self.reads += [function.__name__] * (function.__name__ in self.READS or by_mask)
+            self.on_device |= {id(leaf): leaf for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor)}
+        return result
+
+
+def test_no_step_makes_the_host_wait_for_the_device(project, monkeypatch):
+    backward, reads = passes.backward, {}
+
+    def watched(network, batch, *arguments):
+        batch = replace(batch, host_present=batch.present.clone(), host_positions=batch.positions.clone())
+        on_device = batch.images, batch.labels, batch.present, batch.positions, batch.windows, *network.parameters()
+        with HostWatch(*on_device) as watch:
+            terms = backward(network, batch, *arguments)
+            terms["loss"].item()  # the one read that must be seen
+        reads[type(network).__module__] = watch.reads
+        return terms
+
+    runs = [run for run, _ in jobs_of_each_method().values() if run.recipe.train]
+    monkeypatch.setattr(passes, "backward", watched)
+    for run in runs:
         run.run()
-        maps.run()
+    assert reads == {f"weakloc.methods.{run.recipe.method}": ["item"] for run in runs}
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_every_method_trains_on_a_gpu_and_gives_the_maps_of_the_cpu(project, monkeypatch, precision):
+    for method, (run, maps) in jobs_of_each_method().items():
+        with monkeypatch.context() as patch:
+            patch.setenv("WEAKLOC_DEVICE", "cuda")
+            patch.setenv("WEAKLOC_PRECISION", precision)
+            run.run()
+            maps.run()
         found = Maps.load(maps.output).maps
-        monkeypatch.setenv("WEAKLOC_DEVICE", "cpu")
         maps.run()
         expected = Maps.load(maps.output).maps
-        np.testing.assert_allclose(found, expected, atol=0.02 * np.abs(expected).max(), err_msg=method)  # TF32
+        # On average, since a method with a threshold may put a cell on its other side. fp32 is TF32 there.
+        assert np.abs(found - expected).mean() <= 0.03 * np.abs(expected).max(), method

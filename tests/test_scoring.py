@@ -1,19 +1,17 @@
 """From a checkpoint to scores: nothing depends on batching, and no choice depends on the test images."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
-import torch
 
 from tests.project import make
 from weakloc import storage
 from weakloc.data.packed import INDEX, open_images
-from weakloc.data.resized import ResizedImages
-from weakloc.localization.extract import extract_maps
+from weakloc.localization import extract
 from weakloc.localization.maps import Maps
 from weakloc.metrics import summary
 from weakloc.metrics.scores import Scores
-from weakloc.models import checkpoint
-from weakloc.plan.schema import MapSettings
 from weakloc.plan.table_schema import Scoring
 
 
@@ -26,15 +24,45 @@ def scored(project):
 
 
 @pytest.mark.parametrize("batch", [1, 5])
-def test_a_reloaded_checkpoint_gives_its_stored_maps_at_any_batch_size(scored, batch):
-    run, maps, _ = scored
-    stored, images = Maps.load(maps.output), ResizedImages(*open_images(maps.images), 32)
-    again = extract_maps(checkpoint.load(run.output)[0], images, MapSettings(), batch, torch.device("cpu"), {})
+def test_a_reloaded_checkpoint_gives_its_stored_maps_at_any_batch_size(scored, batch, monkeypatch):
+    _, maps, _ = scored
+    stored = Maps.load(maps.output)
+    monkeypatch.setattr(extract, "CPU_BATCH", batch)
+    maps.run()
+    again = Maps.load(maps.output)
     assert again.rows.tolist() == stored.rows.tolist()
     np.testing.assert_allclose(again.logits, stored.logits, atol=1e-5)
     for position in range(12):
         for label in range(3):
             np.testing.assert_allclose(again.of(position, label), stored.of(position, label), atol=1e-5)
+
+
+@pytest.mark.parametrize(("retrained", "first_row"), [(False, 8), (True, 0)])
+def test_extraction_carries_on_unless_its_run_was_made_again(scored, monkeypatch, retrained, first_row):
+    run, maps, _ = scored
+    monkeypatch.setattr(extract, "CPU_BATCH", 4)
+    maps.run()
+    unbroken, of_batch, seen, stop_at = maps.output.read_bytes(), extract.Extractor.of_batch, [], [8]
+    maps.output.unlink()
+
+    def watched(extractor, pixels, present, pack, rows):
+        if len(seen) in stop_at:
+            raise KeyboardInterrupt
+        seen.extend(rows)
+        return of_batch(extractor, pixels, present, pack, rows)
+
+    monkeypatch.setattr(extract, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(extract.Extractor, "of_batch", watched)
+    with pytest.raises(KeyboardInterrupt):
+        maps.run()
+    assert not maps.output.exists()
+    if retrained:
+        run.run()
+    seen.clear(), stop_at.clear()
+    maps.run()
+    assert seen == open_images(maps.images)[1][first_row:].tolist()
+    assert retrained or maps.output.read_bytes() == unbroken
+    assert not list(Path("cache/maps").iterdir())
 
 
 def test_other_test_boxes_change_the_best_threshold_but_not_the_chosen_one(scored):

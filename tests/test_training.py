@@ -15,9 +15,10 @@ import torch
 from filelock import FileLock
 from safetensors.torch import save_file
 
+from tests.networks import whole_batch
 from tests.project import make, wait_for
 from weakloc import storage
-from weakloc.data.loading import Batch, TrainingBatches
+from weakloc.data.loading import TrainingBatches
 from weakloc.data.packed import open_images
 from weakloc.data.resized import ResizedImages
 from weakloc.errors import WeaklocError
@@ -41,14 +42,14 @@ def assert_same_weights(found, expected):
 
 def stop_at(monkeypatch, *steps):
     """Send the process SIGTERM during each of these steps, counted from 1."""
-    seed_step = loop._seed_step
+    model_seed = TrainingBatches.model_seed
 
     def seed_and_signal(batches, step):
-        seed_step(batches, step)
         if step + 1 in steps:
             os.kill(os.getpid(), signal.SIGTERM)
+        return model_seed(batches, step)
 
-    monkeypatch.setattr(loop, "_seed_step", seed_and_signal)
+    monkeypatch.setattr(TrainingBatches, "model_seed", seed_and_signal)
 
 
 def test_training_learns_and_records_how(project):
@@ -231,7 +232,7 @@ class Small(Method):
 def eight_images():
     torch.manual_seed(0)
     labels = torch.arange(8) % 3
-    return Batch(torch.randn(8, 3, 1, 1), labels, torch.eye(3).bool()[labels], torch.arange(8), torch.zeros(8, 2, 1), 0)
+    return whole_batch(torch.randn(8, 3, 1, 1), labels, torch.eye(3).bool()[labels])
 
 
 def test_accumulated_passes_give_the_whole_batch_gradient():

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from tests.transformers import CLASSES, SIZE, batch, network, unfused
 from weakloc.errors import WeaklocError
 from weakloc.methods import ts_cam
-from weakloc.models import checkpoint
+from weakloc.models import checkpoint, vit
 from weakloc.models.vit import Transformer, split_heads
 from weakloc.plan.plugins import METHODS
 from weakloc.plan.schema import MapSettings, Recipe
@@ -159,3 +159,19 @@ def test_training_learns_in_bf16_and_reaches_every_trainable_parameter(method, o
     if options.get("phase") != 2:
         logits = built.eval().predict(examples.images, METHODS.options(method, "MapOptions", MapSettings)()).logits
         assert torch.equal(logits.argmax(1), examples.labels)
+
+
+@pytest.mark.parametrize("most_logits", [1, 2 * 3 * 20**2, 2**23])
+def test_attention_in_bf16_has_the_values_and_gradients_of_the_exact_one(monkeypatch, most_logits):
+    """The keys share an offset, which would cost their logits most of bf16's digits."""
+    monkeypatch.setattr(vit, "MOST_LOGITS", most_logits)
+    monkeypatch.setattr(vit, "HAS_AMX", False)
+    drawn = torch.randn(3, 5, 3, 20, 16, generator=torch.Generator().manual_seed(0))
+    drawn[1] += 30
+    rounded = drawn.bfloat16().requires_grad_()
+    exact = rounded.detach().double().requires_grad_()
+    found, expected = vit.Heads(*rounded).mixed(), torch.nn.functional.scaled_dot_product_attention(*exact)
+    torch.testing.assert_close(found.double(), expected, rtol=0, atol=0.03)
+    if most_logits > 1:
+        (found.square().sum() + expected.square().sum()).backward()
+        torch.testing.assert_close(rounded.grad.double(), exact.grad, rtol=0, atol=0.03 * exact.grad.abs().max().item())

@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import cosine_similarity, interpolate, one_hot
 from torch.testing import assert_close
 
-from weakloc.data.loading import Batch
+from tests.networks import whole_batch
 from weakloc.errors import WeaklocError
 from weakloc.methods import affinity
 from weakloc.methods.base import Setup
@@ -132,7 +132,7 @@ def trained(labels, steps=10):
     optimizer = torch.optim.Adam([parameter for parameter in built.parameters() if parameter.requires_grad], 0.002)
     built.losses = []
     for _ in range(steps):
-        terms = built(Batch(None, present.byte().argmax(1), present, None, None, 0))
+        terms = built(whole_batch(torch.empty(0), present.byte().argmax(1), present))
         optimizer.zero_grad()
         terms["loss"].backward()
         optimizer.step()

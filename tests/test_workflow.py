@@ -1,6 +1,8 @@
 """The real Snakemake, on one machine."""
 
 import os
+import re
+import shlex
 import signal
 import subprocess
 
@@ -33,3 +35,13 @@ def test_a_mistake_is_a_message_and_no_traceback(project):
     assert done.returncode == 1
     assert "config/recipes/tiny.yaml: cam: unknown key 'sise'. Did you mean 'size'?" in done.stdout
     assert "Traceback" not in done.stdout
+
+
+def test_a_failed_job_gives_its_message_and_the_command_that_repeats_it(project):
+    project.change("recipes/tiny.yaml", {"cam": {"train": {"lr_factors": {"haed": 10}}}})
+    done = project.command("snakemake", "demo", check=False)
+    assert done.returncode == 1
+    assert "unknown module in lr_factors 'haed'. Did you mean 'head'?" in done.stdout
+    assert "Traceback" not in done.stdout
+    again = project.command(*shlex.split(re.search("To repeat it: (.*)", done.stdout)[1]), check=False)
+    assert "Did you mean 'head'?" in again.stdout

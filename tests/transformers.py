@@ -2,7 +2,7 @@
 
 import torch
 
-from weakloc.data.loading import Batch
+from tests.networks import whole_batch
 from weakloc.models import checkpoint
 from weakloc.plan.schema import Recipe
 
@@ -26,7 +26,7 @@ def batch(count=4):
     positions = torch.arange(count)
     labels = positions % CLASSES
     images[positions, labels, 16:48, 16:48] += 2
-    return Batch(images, labels, torch.eye(CLASSES, dtype=torch.bool)[labels], positions, torch.empty(0), 0)
+    return whole_batch(images, labels, torch.eye(CLASSES, dtype=torch.bool)[labels])
 
 
 def unfused(blocks, tokens, change=lambda index, matrix, logits: matrix):

@@ -1,12 +1,14 @@
 # What all rules share. The plan, in weakloc.plan, knows each job's inputs and settings.
 
 import os
+import shlex
 import sys
 
 from weakloc.cluster.requests import KEYS, Requests
 from weakloc.cluster.site import Site
 from weakloc.errors import exit_on_error
 from weakloc.plan.targets import Plan
+from weakloc.warm import WarmStarter
 
 with exit_on_error():
     PLAN = Plan(config)
@@ -15,7 +17,7 @@ with exit_on_error():
 if workflow.remote_exec:
     os.environ["WEAKLOC_REQUEUE"] = "1"  # this Slurm job is ours to requeue, unlike an allocation of the user's
 
-STEP = "exec {params.job:q} {log:q}"
+STARTER = WarmStarter()
 
 
 wildcard_constraints:
@@ -63,5 +65,13 @@ def outputs_of(target):
     return outputs
 
 
-def command(wildcards, output):
-    return [sys.executable, "-m", "weakloc.step", PLAN.job(output[0]).description()]
+def run_job(output, log, threads):
+    with exit_on_error():
+        job = PLAN.job(output[0])
+    command = [sys.executable, "-m", "weakloc.step", job.description(), log[0]]
+    if workflow.output_settings.printshellcmds:
+        logger.info(shlex.join(command))
+    if not (workflow.local_exec and STARTER.suits(job)):
+        shell("exec {command:q}")
+    elif status := STARTER.run(job, log[0], threads):
+        raise WorkflowError(f"The job ended with status {status}. To repeat it: {shlex.join(command)}")

@@ -15,10 +15,8 @@ rule download:
     log:
         "logs/download/{name}-{identity}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule generate:
@@ -30,10 +28,8 @@ rule generate:
     log:
         "logs/generate/{name}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule pack:
@@ -47,10 +43,8 @@ rule pack:
     threads: threads_at_scale
     resources:
         **resources_of(PACK),
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule fetch_weights:
@@ -62,7 +56,5 @@ rule fetch_weights:
     log:
         "logs/fetch_weights/{name}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)

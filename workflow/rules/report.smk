@@ -16,10 +16,8 @@ rule table:
     log:
         "logs/table/{scale}/{name}-{identity}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule figure:
@@ -31,10 +29,8 @@ rule figure:
     log:
         "logs/figure/{scale}/{name}-{identity}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule submission:
@@ -46,10 +42,8 @@ rule submission:
     log:
         "logs/submission/{scale}/{name}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule gallery:
@@ -61,10 +55,8 @@ rule gallery:
     log:
         "logs/gallery/{scale}/{name}-{identity}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule report_page:
@@ -76,7 +68,5 @@ rule report_page:
     log:
         "logs/report_page/{scale}-{identity}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)

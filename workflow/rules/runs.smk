@@ -24,10 +24,8 @@ rule train:
     threads: threads_at_scale
     resources:
         **resources_of(CHECKPOINT),
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule assemble:
@@ -39,10 +37,8 @@ rule assemble:
     log:
         "logs/assemble/{scale}/{method}/{name}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule extract_maps:
@@ -56,10 +52,8 @@ rule extract_maps:
     threads: threads_at_scale
     resources:
         **resources_of(MAPS),
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule make_cues:
@@ -71,10 +65,8 @@ rule make_cues:
     log:
         "logs/make_cues/{scale}/{method}/{name}.log",
     localrule: True
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule make_masks:
@@ -88,10 +80,8 @@ rule make_masks:
     threads: threads_at_scale
     resources:
         **resources_of(MASKS),
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)
 
 
 rule score:
@@ -104,7 +94,5 @@ rule score:
         "logs/score/{scale}/{method}/{name}.log",
     localrule: True
     threads: threads_at_scale
-    params:
-        job=command,
-    shell:
-        STEP
+    run:
+        run_job(output, log, threads)

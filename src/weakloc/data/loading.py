@@ -29,7 +29,10 @@ class Batch:
     positions: Tensor  # B, in the training split
     windows: Tensor  # B x 2 x size, for `augment.crop`. Empty under RandAugment, whose warps no window describes
     epoch: float
-    side: int = 0  # of the squashed images that the windows are cut from
+    side: int  # of the squashed images that the windows are cut from
+    # Copies on the host, from which a loss can work out shapes or read files without waiting for a GPU.
+    host_present: Tensor
+    host_positions: Tensor
 
     def aligned(self, targets: Tensor) -> Tensor:
         """From a square of labels for each training image to this batch's, cut and mirrored as its images are."""
@@ -65,12 +68,18 @@ class TrainingBatches:
 
     def starting_at(self, first: int) -> Iterator[Batch]:
         steps = range(first, self.steps)
-        loaded = _prefetched(self.images, self._load, self._drawn(steps), self.device)
-        for step, (pixels, labels, present, positions, windows) in zip(steps, loaded, strict=True):
+        loaded = _prefetched(self.images, self._load, self.drawn(steps), self.device)
+        for step, on_host in zip(steps, loaded, strict=True):
+            pixels, labels, present, positions, windows = (sent(tensor, self.device) for tensor in on_host)
             images, windows = self._augmented(step, pixels, windows)
-            yield Batch(images, labels, present, positions, windows, step / self.steps_per_epoch, self.images.side)
+            epoch = step / self.steps_per_epoch
+            yield Batch(images, labels, present, positions, windows, epoch, self.images.side, *on_host[2:4])
 
-    def _drawn(self, steps: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def model_seed(self, step: int) -> int:
+        return int(np.random.SeedSequence([self.seed, MODEL, step, self.rank]).generate_state(1)[0])
+
+    def drawn(self, steps: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each step's positions and windows."""
         batch, settings = self.settings.batch, self.settings.augment
         order = lru_cache(1)(lambda epoch: self.order(np.random.default_rng([self.seed, ORDER, epoch]), epoch))
         for step in steps:
@@ -104,8 +113,7 @@ class TrainingBatches:
             rng = np.random.default_rng([self.seed, ERASE, step])
             erased = self._mine(augment.draw_erased(rng, batch, self.size, settings.erase))
             noise = rng.standard_normal(images.shape[1:], np.float32)
-            placed = (torch.from_numpy(array).to(self.device, non_blocking=images.is_cuda) for array in (erased, noise))
-            images = augment.erase(images, *placed)
+            images = augment.erase(images, *(sent(torch.from_numpy(array), self.device) for array in (erased, noise)))
         return images, windows
 
     def _mine(self, drawn: np.ndarray) -> np.ndarray:
@@ -118,14 +126,22 @@ class TrainingBatches:
         return self.images[positions], pack.sole_labels(rows), pack.presence(rows), positions, windows
 
 
-def plain_batches(images: ResizedImages, batch: int, device: torch.device) -> Iterator[tuple[Tensor, Tensor]]:
-    """Every image once, in order and unchanged: uint8 pixels, and which classes are present."""
+def plain_batches(
+    images: ResizedImages, batch: int, device: torch.device, first: int = 0
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Every image from `first` on, in order and unchanged: uint8 pixels, and which classes are present."""
 
     def load(drawn: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
         return images[drawn[0]], images.pack.presence(images.rows[drawn[0]])
 
-    spans = ((np.arange(start, min(start + batch, len(images))),) for start in range(0, len(images), batch))
-    return ((pixels, present) for pixels, present in _prefetched(images, load, spans, device))
+    spans = ((np.arange(start, min(start + batch, len(images))),) for start in range(first, len(images), batch))
+    loaded = _prefetched(images, load, spans, device)
+    return ((sent(pixels, device), sent(present, device)) for pixels, present in loaded)
+
+
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """From the host, which does not wait for a GPU to take it."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def _prefetched(
@@ -139,5 +155,4 @@ def _prefetched(
         return [tensor.pin_memory() for tensor in tensors] if device.type == "cuda" else tensors
 
     # Copying from the cache takes a thread or two; decoding takes all the cores.
-    for tensors in ordered_map(staged, items, min(2, cores()) if images.is_cached else cores()):
-        yield [tensor.to(device, non_blocking=device.type == "cuda") for tensor in tensors]
+    return ordered_map(staged, items, min(2, cores()) if images.is_cached else cores())

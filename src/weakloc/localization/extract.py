@@ -1,6 +1,9 @@
 """Runs a checkpoint over a split and stores its maps."""
 
+import shutil
+import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -17,7 +20,9 @@ from weakloc.localization import ten_crop
 from weakloc.localization.maps import BEST_CLASSES, Maps
 from weakloc.methods.base import Method, Prediction
 from weakloc.models import checkpoint
+from weakloc.models.quick import quickened
 from weakloc.plan import layout
+from weakloc.plan.identity import digest
 from weakloc.plan.jobs import MapsJob
 from weakloc.plan.plugins import METHODS
 from weakloc.plan.schema import MapSettings
@@ -27,16 +32,8 @@ from weakloc.training.group import joined
 
 CACHED_IMAGES = 20_000  # beyond this, one pass does not repay the disk that a cache takes
 NEGLIGIBLE = 1e-3
-
-
-@dataclass(frozen=True)
-class Way:
-    segments: bool = False
-    crop: int | None = None  # the side of ten views
-    any_classes: bool = False  # one map for each image, stored as that of class 0
-
-
-PLAIN = Way()
+CPU_BATCH, GPU_BATCH = 16, 64  # on a CPU, small batches stay in the processor's cache
+SAVE_SECONDS = 60
 
 
 @runtime_checkable
@@ -56,56 +53,69 @@ def extract(job: MapsJob) -> None:
     if pack.classes != header["classes"] and not job.any_classes:
         raise WeaklocError(f"{job.checkpoint} was trained on other classes than those of {pack.title}")
     side = options.size or recipe["size"]
-    # On a CPU, small batches stay in the processor's cache.
-    batch = 8 if hardware.device.type == "cpu" else 64
     described = {"run": header["run"], "images": job.images.model_dump(mode="json"), "options": job.options}
+    described["hardware"] = hardware.describe()
     with within(header["run"]["name"]), joined(hardware.device) as group:
+        # A run that is made again keeps its name, so the checkpoint's time tells its maps from the earlier one's.
+        attempt = digest(job.checkpoint.stat().st_mtime_ns, hardware.bf16, group.rank, group.size)
+        unfinished = layout.CACHE / "maps" / job.output.stem
         # The processes share the images without padding, so that each is scored once.
         mine, part = np.array_split(rows, group.size)[group.rank], None
         if len(mine):
             shown = ten_crop.canvas_side(side) if job.ten_crop else side
             images = ResizedImages(pack, mine, shown, layout.RESIZED if len(rows) <= CACHED_IMAGES else None)
-            way = Way(job.segments, side if job.ten_crop else None, job.any_classes)
-            part = extract_maps(hardware.place(network), images, options, batch, hardware.device, described, way)
+            extractor = Extractor(job, quickened(network, hardware), options, side, described)
+            part = extractor.resumed(images, hardware.device, unfinished / attempt)
         if parts := group.gather(part):
             Maps.joined([part for part in parts if part]).save(job.output)
+            shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def extract_maps(
-    network: Method,
-    images: ResizedImages,
-    options: Any,
-    batch: int,
-    on: torch.device,
-    header: storage.Header,
-    way: Way = PLAIN,
-) -> Maps:
-    """In fp32, so that a score does not depend on whether the hardware has bf16."""
-    parts, done = [], 0
-    network.eval()
-    with torch.no_grad(), progress(label="Extracting maps", total=len(images)) as bar:
-        for pixels, present in plain_batches(images, batch, on):
-            rows, inputs = images.rows[done : (done := done + len(pixels))], network.normalize(pixels)
-            prediction = (
-                ten_crop.predict(network, inputs, way.crop, options) if way.crop else network.predict(inputs, options)
-            )
-            if way.any_classes:
-                prediction, present = replace(prediction, logits=None), present.new_ones(len(pixels), 2)
-            if isinstance(network, ReadsMore) and prediction.logits is not None:
-                prediction = replace(prediction, logits=prediction.logits + network.other_logits(images.pack, rows))
-            classes, wanted, maps = _segments(prediction) if way.segments else _class_maps(prediction, present)
-            if way.any_classes and maps.shape[1] > 1:
-                raise WeaklocError("its maps depend on the class, so they cannot serve as saliency")
-            slots = torch.arange(maps.shape[0] * maps.shape[1], device=on).view(maps.shape[:2]).expand_as(classes)
-            used, entries = slots[wanted].unique(return_inverse=True)
-            found = {"starts": pad(wanted.sum(1).cumsum(0), (1, 0)), "classes": classes[wanted], "slots": entries}
-            found["maps"] = maps.flatten(0, 1)[used]
-            if prediction.logits is not None:
-                found["logits"] = prediction.logits.float()
-            arrays = {name: tensor.detach().cpu().numpy() for name, tensor in found.items()}
-            parts.append(Maps(rows, logits=arrays.pop("logits", None), header=header, **arrays))
-            bar.update(len(pixels))
-    return Maps.joined(parts)
+@dataclass(frozen=True)
+class Extractor:
+    job: MapsJob
+    network: Method
+    options: Any
+    side: int
+    header: storage.Header
+
+    def resumed(self, images: ResizedImages, on: torch.device, unfinished: Path) -> Maps:
+        """Carries on after the pieces in `unfinished`, and adds one every so often."""
+        saved, fresh = [Maps.load(path) for path in sorted(unfinished.glob("*.safetensors"))], []
+        done, due = sum(len(piece.rows) for piece in saved), time.monotonic() + SAVE_SECONDS
+        with progress(label="Extracting maps", initial=done, total=len(images)) as bar:
+            for pixels, present in plain_batches(images, CPU_BATCH if on.type == "cpu" else GPU_BATCH, on, done):
+                rows = images.rows[done : (done := done + len(pixels))]
+                fresh.append(self.of_batch(pixels, present, images.pack, rows))
+                bar.update(len(rows))
+                if time.monotonic() >= due:
+                    saved.append(Maps.joined(fresh))
+                    saved[-1].save(unfinished / f"{done:09}.safetensors")
+                    fresh, due = [], time.monotonic() + SAVE_SECONDS
+        return Maps.joined(saved + fresh)
+
+    @torch.no_grad()
+    def of_batch(self, pixels: Tensor, present: Tensor, pack: Pack, rows: np.ndarray) -> Maps:
+        job, network, inputs = self.job, self.network, self.network.normalize(pixels)
+        if job.ten_crop:
+            prediction = ten_crop.predict(network, inputs, self.side, self.options)
+        else:
+            prediction = network.predict(inputs, self.options)
+        if job.any_classes:  # one map for each image, stored as that of class 0
+            prediction, present = replace(prediction, logits=None), present.new_ones(len(pixels), 2)
+        if isinstance(network, ReadsMore) and prediction.logits is not None:
+            prediction = replace(prediction, logits=prediction.logits + network.other_logits(pack, rows))
+        classes, wanted, maps = _segments(prediction) if job.segments else _class_maps(prediction, present)
+        if job.any_classes and maps.shape[1] > 1:
+            raise WeaklocError("its maps depend on the class, so they cannot serve as saliency")
+        slots = torch.arange(maps.shape[0] * maps.shape[1], device=maps.device).view(maps.shape[:2]).expand_as(classes)
+        used, entries = slots[wanted].unique(return_inverse=True)
+        found = {"starts": pad(wanted.sum(1).cumsum(0), (1, 0)), "classes": classes[wanted], "slots": entries}
+        found["maps"] = maps.flatten(0, 1)[used]
+        if prediction.logits is not None:
+            found["logits"] = prediction.logits.float()
+        arrays = checkpoint.to_arrays(found)
+        return Maps(rows, logits=arrays.pop("logits", None), header=self.header, **arrays)
 
 
 def _class_maps(prediction: Prediction, present: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -24,7 +24,7 @@ class Maps:
     slots: np.ndarray  # each entry's index in `maps`; entries with the same map share one
     maps: np.ndarray  # slots x h x w, float32; float16 for segments, in which class 0 is the background
     logits: np.ndarray | None
-    header: storage.Header  # `run`, `images` and `options`
+    header: storage.Header  # `run`, `images`, `options` and `hardware`
 
     def save(self, path: Path) -> None:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

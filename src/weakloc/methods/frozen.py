@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 
 from weakloc.data import augment
+from weakloc.data.loading import sent
 from weakloc.data.resized import ResizedImages
 from weakloc.methods.base import Setup
-from weakloc.models.feature_cache import FeatureCache
+from weakloc.models.feature_cache import FeatureCache, folder_for
 from weakloc.models.vit import Transformer
-from weakloc.plan import layout
-from weakloc.plan.identity import code_digest, digest
+from weakloc.plan.identity import code_digest
 from weakloc.training import device
 
 ATTENDED_BLOCKS = 2
@@ -72,16 +72,13 @@ class StoredFeatures:
             tokens = torch.cat([token[:, None], patches], 1)
             return torch.cat([tokens, torch.nn.functional.pad(attention, (1, 0))[..., None]], 2).half().cpu().numpy()
 
-        content = hashlib.sha256(images.rows.tobytes() + (b"" if windows is None else windows.tobytes()))
-        for tensor in backbone.state_dict().values():
-            content.update(tensor.cpu().numpy().tobytes())
         code = code_digest(ast.parse(Path(__file__).read_bytes()))
-        name = digest(content.hexdigest(), code, backbone.config, images.side, self.views, hardware.bf16)
-        batch = 4 if self._device.type == "cpu" else 64  # on a CPU, small batches stay in the processor's cache
-        folder = layout.CACHE / "features" / f"{images.pack.identity}-{name}"
+        crops = None if windows is None else hashlib.sha256(windows.tobytes()).hexdigest()
+        folder = folder_for(images, [backbone], code, backbone.config, crops, hardware.bf16)
+        batch = 8 if self._device.type == "cpu" else 64  # on a CPU, small batches stay in the processor's cache
         self._cache = FeatureCache(folder, len(images) * self.views, compute, batch)
 
     def of(self, positions: Tensor, views: Tensor | int = 0) -> Features:
-        items = (positions.cpu() * self.views + views).numpy()
-        stored = torch.from_numpy(self._cache[items]).to(self._device)
+        """`positions` are on the host."""
+        stored = sent(torch.from_numpy(self._cache[(positions * self.views + views).numpy()]), self._device)
         return Features(stored[:, 0, :-1].float(), stored[:, 1:, :-1].float(), stored[:, 1:, -1].float())

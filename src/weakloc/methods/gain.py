@@ -13,7 +13,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
-from weakloc.data.loading import Batch
+from weakloc.data.loading import Batch, sent
 from weakloc.methods import classifier, grad_cam
 from weakloc.methods.base import Setup
 from weakloc.plan.fields import Share
@@ -38,7 +38,7 @@ class Network(grad_cam.Network):
 
     def guided(self, batch: Batch, features: Tensor) -> dict[str, Tensor]:
         options, terms = self.options, self.classification_terms(self.classify(features), batch)
-        images, labels = batch.present.nonzero(as_tuple=True)  # the step's one wait for a GPU
+        images, labels = sent(batch.host_present.nonzero(), features.device).T
         if not len(images):  # every process must log the same terms
             nothing = dict.fromkeys(("mining", "erased", "empty_maps"), terms["loss"].new_zeros(()))
             return terms | {"classification": terms["loss"]} | nothing

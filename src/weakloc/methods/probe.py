@@ -3,7 +3,6 @@
 Where images come with a text, such as a question, its words are features too.
 """
 
-import hashlib
 import re
 import zlib
 from collections.abc import Mapping
@@ -21,9 +20,7 @@ from weakloc.errors import WeaklocError
 from weakloc.methods import classifier
 from weakloc.methods.base import Prediction, Setup
 from weakloc.models import linear
-from weakloc.models.feature_cache import FeatureCache
-from weakloc.plan import layout
-from weakloc.plan.identity import digest
+from weakloc.models.feature_cache import FeatureCache, folder_for
 from weakloc.plan.schema import MapSettings
 
 MOST_WORDS = 32  # of one text
@@ -69,15 +66,9 @@ class Network(classifier.Classifier):
                     self.embed(self.features(self.normalize(torch.from_numpy(images[positions]).to(on)))).cpu().numpy()
                 )
 
-        content = hashlib.sha256(rows.tobytes())
-        for tensor in (*self.backbone.state_dict().values(), *self.neck.state_dict().values()):
-            content.update(tensor.cpu().numpy().tobytes())
-        name = digest(
-            content.hexdigest(), self.backbone_name, self.size, self.options.settings("loss", "costs", "words")
-        )
-        cache = FeatureCache(
-            layout.CACHE / "features" / f"{pack.identity}-{name}", len(rows), compute, 64 if on.type == "cuda" else 8
-        )
+        settings = self.options.settings("loss", "costs", "words")
+        folder = folder_for(images, [self.backbone, self.neck], self.backbone_name, settings)
+        cache = FeatureCache(folder, len(rows), compute, 64 if on.type == "cuda" else 8)
         return cache[np.arange(len(rows))]
 
     def words(self, pack: Pack, rows: np.ndarray) -> Tensor:

@@ -66,7 +66,9 @@ class Network(Method):
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         if self.stored:
-            token, patches, _ = self.stored.of(batch.positions, torch.randint(self.stored.views, batch.positions.shape))
+            token, patches, _ = self.stored.of(
+                batch.host_positions, torch.randint(self.stored.views, batch.positions.shape)
+            )
         else:
             token, patches, _ = self.backbone.features(batch.images)
         weights = self.region_maps(patches, batch.images)[:, :2].flatten(2)

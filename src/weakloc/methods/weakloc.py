@@ -148,7 +148,7 @@ class Network(Method):
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         if self.stored:
-            found, labels = self.stored[0].of(batch.positions), self.stored[1][batch.positions]
+            found, labels = self.stored[0].of(batch.host_positions), self.stored[1][batch.positions]
         else:
             found = self.backbone.features(batch.images)
             labels = self.pseudo_labels(self._normed(found).patches, batch.present)

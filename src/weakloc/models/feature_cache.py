@@ -1,5 +1,6 @@
 """Arrays that are costly to compute, kept on disk in shards and mapped into memory."""
 
+import hashlib
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,12 +8,24 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
+from torch import nn
 
 from weakloc.atomic import atomic_path
+from weakloc.data.resized import ResizedImages
+from weakloc.plan import layout
+from weakloc.plan.identity import digest
 from weakloc.progress import progress
 
 MOST_BYTES = 32 * 2**30
 SHARD = 256  # items
+
+
+def folder_for(images: ResizedImages, modules: list[nn.Module], *settings: object) -> Path:
+    """Named after the images, the modules' weights, and whatever else shapes the features."""
+    content = hashlib.sha256(images.rows.tobytes())
+    for tensor in nn.ModuleList(modules).state_dict().values():
+        content.update(tensor.cpu().numpy().tobytes())
+    return layout.CACHE / "features" / f"{images.pack.identity}-{digest(content.hexdigest(), images.side, *settings)}"
 
 
 class FeatureCache:

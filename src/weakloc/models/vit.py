@@ -5,7 +5,7 @@ is computed beside the fused kernel.
 """
 
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import timm
 import torch
@@ -18,6 +18,8 @@ from weakloc.errors import WeaklocError
 from weakloc.models.weights import create
 
 FAMILIES = ("vision_transformer", "vision_transformer_hybrid", "deit")
+MOST_LOGITS = 2**23  # at a time, so that they stay in the processor's cache
+HAS_AMX = torch.cpu.get_capabilities().get("amx_bf16")
 
 
 class Heads(NamedTuple):
@@ -28,9 +30,30 @@ class Heads(NamedTuple):
     values: Tensor
 
     def logits_of(self, token: int) -> Tensor:
-        """One token's scaled attention logits, B x heads x tokens, in fp32."""
-        query = self.queries[:, :, token, None]
-        return (query @ self.keys.mT).squeeze(2).float() * query.shape[-1] ** -0.5
+        """One token's scaled attention logits, B x heads x tokens, in fp32. Only autocast rounds them."""
+        query = self.queries[:, :, token, None].float()
+        return (query @ self.keys.float().mT).squeeze(2).float() * query.shape[-1] ** -0.5
+
+    def mixed(self) -> Tensor:
+        """softmax(Q K^T / sqrt(width)) V. Without AMX, a CPU's fused kernel gains nothing from bf16, but products do."""
+        _, heads, tokens, width = self.queries.shape
+        images = MOST_LOGITS // (heads * tokens**2)
+        if not (self.values.is_cpu and self.values.dtype == torch.bfloat16 and images) or HAS_AMX:
+            return nn.functional.scaled_dot_product_attention(*self)
+        # Centred keys give the same softmax from smaller logits, which bf16 rounds less.
+        parts = self.queries * width**-0.5, self.keys - self.keys.mean(2, keepdim=True).detach(), self.values
+        chunks = zip(*(part.split(images) for part in parts), strict=True)
+        return torch.cat([(queries @ keys.mT).softmax(3) @ values for queries, keys, values in chunks])
+
+
+class SplitBlock(Block):
+    """timm's block, which mixes its values by `Heads.mixed` where that is faster."""
+
+    def forward(self, tokens: Tensor, **masks: Any) -> Tensor:  # type: ignore[override]
+        in_bf16 = torch.is_autocast_enabled("cpu") or next(self.attn.parameters()).dtype == torch.bfloat16
+        if masks or not in_bf16:
+            return super().forward(tokens, **masks)
+        return finish_block(self, tokens, split_heads(self, tokens))
 
 
 class Transformer(nn.Module):
@@ -46,6 +69,8 @@ class Transformer(nn.Module):
             raise WeaklocError(f"{name} has no class token, and this method reads that token's attention")
         if not all(map(_is_plain, self.net.blocks)):
             raise WeaklocError(f"{name} does not have the plain pre-norm blocks that this method needs")
+        for block in self.net.blocks:
+            block.__class__ = SplitBlock
         self.config = self.net.pretrained_cfg
         self.width: int = self.net.embed_dim
         self.prefix: int = self.net.num_prefix_tokens
@@ -102,7 +127,7 @@ def split_heads(block: Block, tokens: Tensor) -> Heads:
 def finish_block(block: Block, tokens: Tensor, heads: Heads) -> Tensor:
     """The second half of `block(tokens)`."""
     attention = cast(Attention, block.attn)
-    mixed = nn.functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
+    mixed = heads.mixed().transpose(1, 2).flatten(2)
     tokens = tokens + block.drop_path1(block.ls1(attention.proj(attention.norm(mixed))))
     return tokens + block.drop_path2(block.ls2(block.mlp(block.norm2(tokens))))
 

@@ -20,6 +20,7 @@ from weakloc.localization import regions
 from weakloc.localization.extract import listed
 from weakloc.methods.base import Prediction
 from weakloc.models import checkpoint
+from weakloc.models.quick import quickened
 from weakloc.parallel import ordered_map
 from weakloc.photos import pictures
 from weakloc.photos.inputs import Input, Labels, PathLike, Source, gather, gather_lazily
@@ -98,7 +99,7 @@ class Model:
         self._options = declared.parse(self.recipe["maps"])
         self._side: int = self._options.size or self.recipe["size"]
         self._hardware = device.select()
-        self._network = self._hardware.place(network)
+        self._network = quickened(network, self._hardware)
 
     def __repr__(self) -> str:
         return f"<weakloc model {self.path}: {self.recipe['method']}, {len(self.classes)} classes>"
@@ -147,7 +148,7 @@ class Model:
         # On a CPU, small batches stay in the processor's cache.
         while batch := list(islice(works, 4 if self._hardware.device.type == "cpu" else 32)):
             if readable := [work for work in batch if not work.error]:
-                with torch.no_grad(), self._hardware.autocast():
+                with torch.no_grad():
                     self._predict(readable)
             yield from batch
 

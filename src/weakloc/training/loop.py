@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from weakloc.atomic import write_text
-from weakloc.data.loading import MODEL, TrainingBatches
+from weakloc.data.loading import TrainingBatches
 from weakloc.data.packed import open_images
 from weakloc.data.resized import ResizedImages
 from weakloc.errors import WeaklocError, within
@@ -101,7 +100,7 @@ def fit(
     began = saved - done.seconds - seconds_spent
     with _stop_request() as stop, progress(label="Training", initial=done.step, total=batches.steps) as bar:
         for batch in batches.starting_at(done.step):
-            _seed_step(batches, done.step)
+            torch.manual_seed(batches.model_seed(done.step))
             factor = optimizer.rate_factor(batches.settings, done.step, batches.steps_per_epoch)
             optimizer.set_rate(updater, factor)
             pending.append(passes.backward(model, batch, done.passes, hardware))
@@ -130,10 +129,6 @@ def fit(
                 if stopping:
                     raise Interrupted(f"stopped at step {done.step} of {batches.steps}. The same command carries on")
     return done
-
-
-def _seed_step(batches: TrainingBatches, step: int) -> None:
-    torch.manual_seed(int(np.random.SeedSequence([batches.seed, MODEL, step, batches.rank]).generate_state(1)[0]))
 
 
 def _finite_means(pending: list[dict[str, Tensor]], step: int, group: Group) -> dict[str, float]:

@@ -6,3 +6,5 @@ rerun-triggers: mtime
 ignore-incomplete: true
 # The default scheduler starts a solver process for every decision.
 scheduler: greedy
+# A rule only starts its job's process, so it needs none of its own.
+force-use-threads: true
