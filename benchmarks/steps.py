@@ -17,7 +17,10 @@ WARM_UP = 2
 
 def random_batch(present: Tensor, size: int) -> Batch:
     images = torch.randn(len(present), size, size, 3, device=present.device).permute(0, 3, 1, 2)
-    return Batch(images, present.byte().argmax(1), present, torch.arange(len(present)), torch.empty(0), 0)
+    positions = torch.arange(len(present))
+    return Batch(
+        images, present.byte().argmax(1), present, positions, torch.empty(0), 0, size, present.cpu(), positions
+    )
 
 
 def stepper(network: nn.Module, batch: Batch, hardware: device.Hardware, kind: str = "sgd") -> Step:

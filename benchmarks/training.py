@@ -1,97 +1,173 @@
-"""The trainer against a plain fp32 loop over JPEG files: the same ResNet, batch, augmentation and steps.
+"""Each method in the trainer, against the same network, batches and schedule in a plain fp32 loop over JPEG files.
 
-    python -m benchmarks.training [BACKBONE...]
+    python -m benchmarks.training [RECIPE...] [--images 32 320] [--scale small] [--random-weights]
 
-Each side runs in a process of its own, since the trainer changes process-wide settings. Our time includes
-building the resized cache. The peer gets the better of loading in its own process and in workers.
+The sides take turns at one epoch: once to warm up, three times on the fewest images, and once on more. Our time includes
+making the caches of resized images and of frozen features, which later epochs and runs get for nothing. Accuracy is on
+other images, after the last training. With --random-weights nothing is downloaded, and accuracy says little.
 """
 
-import sys
+import argparse
+import shutil
+import statistics
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+import time
+from contextlib import chdir
+from copy import deepcopy
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-import timm
+import numpy as np
 import torch
-from torch.utils.data import DataLoader
-from torchvision import datasets, transforms
 
+from benchmarks import plain_loop, targets
 from benchmarks.photos import CLASSES, make_photos
-from benchmarks.timing import machine, timed
-from weakloc.data.loading import TrainingBatches
+from benchmarks.timing import Side, heading, in_turns, row
+from weakloc import shipped, storage
+from weakloc.data.images import resize_indices
+from weakloc.data.loading import TrainingBatches, plain_batches
 from weakloc.data.packed import Pack
 from weakloc.data.resized import ResizedImages
-from weakloc.models import checkpoint
+from weakloc.models import checkpoint, weights
+from weakloc.models.quick import quickened
 from weakloc.parallel import cores
-from weakloc.plan.schema import Recipe, Training
+from weakloc.plan import layout
+from weakloc.plan.config import Config
+from weakloc.plan.jobs import WeightsJob
+from weakloc.plan.plugins import METHODS
+from weakloc.plan.schema import MapSettings, Recipe
 from weakloc.training import device, loop
 
-BATCH, EPOCHS = 32, 4
+RECIPES = (
+    *("cam", "has", "adl", "acol", "pal", "mixup", "cutout", "cutmix", "inps"),
+    *("gain_start", "gain", "gain_ext", "sec", "saliency"),
+    *("attention", "ts_cam", "trt_phase_1", "trt", "sat", "trilite", "weakloc"),
+)
+BATCH, TEST_IMAGES = 16, 96
 
 
-def plain(backbone: str, photos: Path, workers: int) -> float:
-    on = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    steps = [transforms.Resize((256, 256)), transforms.RandomCrop(224), transforms.RandomHorizontalFlip()]
-    steps += [
-        transforms.ToTensor(),
-        transforms.Normalize(timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD),
-    ]
-    dataset = datasets.ImageFolder(photos, transforms.Compose(steps))
-    started = {"persistent_workers": True, "multiprocessing_context": "fork"} if workers else {}
-    loader = DataLoader(dataset, BATCH, shuffle=True, num_workers=workers, drop_last=True, **started)
-    model = timm.create_model(backbone, num_classes=CLASSES).to(on)
-    optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
-
-    def train(epochs: int) -> None:
-        for _ in range(epochs):
-            for images, labels in loader:
-                loss = torch.nn.functional.cross_entropy(model(images.to(on)), labels.to(on))
-                optimizer.zero_grad()
-                loss.backward()
-                optimizer.step()
-                loss.item()
-
-    train(1)
-    return len(dataset) * EPOCHS / timed(lambda: train(EPOCHS))[0]
+def weights_file(recipe: Recipe) -> Path:
+    return Path("weights", f"{recipe.backbone}.safetensors")
 
 
-def tuned(backbone: str, folder: Path) -> float:
-    hardware, pack = device.select(), Pack(folder)
-    rows = pack.split("train")
-    network = hardware.place(checkpoint.build(Recipe(method="cam", dataset="photos", backbone=backbone), CLASSES))
-    network.prepare(pack, rows, {})
+def reads(recipe: Recipe, pack: Pack, rows: np.ndarray) -> dict[str, Path]:
+    """SEC's cues are cut from the true masks."""
+    if not recipe.cues:
+        return {}
+    cues = [resize_indices(pack.mask(at), (recipe.cues.cells,) * 2) * np.uint8(1 + pack.labels(at)[0]) for at in rows]
+    storage.save(path := Path("cues.safetensors"), "cues", {"cues": np.stack(cues)}, {})
+    return {"cues": path}
 
-    def train(epochs: int) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            images, settings = (
-                ResizedImages(pack, rows, 256, Path(scratch)),
-                Training(epochs=epochs, batch=BATCH, lr=0.01),
+
+class Ours:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.pack, self.on = recipe, Pack(Path("pack")), torch.device(device.kind())
+        file = weights_file(recipe) if recipe.weights == "pretrained" else None
+        if file and not file.exists():
+            weights.fetch(WeightsJob(output=file, backbone=recipe.backbone))
+        torch.manual_seed(0)
+        self.network = checkpoint.build(recipe, CLASSES, file)
+        self.start = deepcopy(self.network.state_dict())
+
+    def speed(self, count: int) -> float:
+        """Images a second in an epoch over so many, from the starting weights and with nothing cached."""
+        rows = self.pack.split("train")[:count]
+        self.network.load_state_dict(self.start)
+        shutil.rmtree(layout.CACHE, ignore_errors=True)
+        return count / self.seconds(rows, reads(self.recipe, self.pack, rows))
+
+    def seconds(self, rows: np.ndarray, inputs: dict[str, Path]) -> float:
+        start, hardware = time.perf_counter(), device.select()
+        hardware.place(self.network).prepare(self.pack, rows, inputs)
+        loop.fit(self.network, self.batches(rows, layout.RESIZED), hardware, Path("state"))
+        return time.perf_counter() - start
+
+    def batches(self, rows: np.ndarray, cache: Path | None) -> TrainingBatches:
+        recipe, network = self.recipe, self.network
+        images = ResizedImages(self.pack, rows, recipe.train.augment.resize, cache)
+        return TrainingBatches(images, recipe.size, recipe.train, 0, network.order, network.normalize, self.on)
+
+    @torch.no_grad()
+    def accuracy(self) -> float:
+        """Top-1; for a method that does not classify, the share of cells that are right."""
+        pack, rows, right = self.pack, self.pack.split("test"), []
+        options = METHODS.options(self.recipe.method, "MapOptions", MapSettings)()
+        network = quickened(self.network, device.select())
+        for pixels, present in plain_batches(ResizedImages(pack, rows, self.recipe.size, None), BATCH, self.on):
+            prediction = network.predict(network.normalize(pixels), options)
+            if prediction.logits is not None:
+                right += present.gather(1, prediction.logits.argmax(1, True))[:, 0].tolist()
+            else:
+                for found, at in zip(prediction.maps(present)[:, 0].cpu().numpy(), rows[len(right) :], strict=False):
+                    right.append(np.mean((found > 0.5) == resize_indices(pack.mask(at), found.shape)))
+        return 100 * np.mean(right)
+
+
+class Plain(Ours):
+    def seconds(self, rows: np.ndarray, inputs: dict[str, Path]) -> float:
+        if self.recipe.method == "sec" and find_spec("pydensecrf"):
+            plain_loop.use_pydensecrf()
+        files = [Path("photos/train", str(self.pack.labels(at)[0]), f"{self.pack.ids[at]}.jpg") for at in rows]
+        start = time.perf_counter()
+        self.network.to(self.on).prepare(self.pack, rows, inputs)
+        self.network.stored = None  # a plain loop runs a frozen backbone in each step
+        if self.recipe.method == "trilite":  # which prepared nothing else
+            start = time.perf_counter()
+        workers = cores() if self.on.type == "cuda" else 0  # on a CPU, workers only take cores from the network
+        plain_loop.train(self.network, self.batches(rows, None), files, workers)
+        return time.perf_counter() - start
+
+
+def compare(name: str, recipe: Recipe, counts: list[int]) -> float:
+    """Prints its rows, and returns the accuracy that the trainer loses."""
+    with Side(Plain, recipe) as plain, Side(Ours, recipe) as ours:
+        in_turns(sides := (plain, ours), 1, "speed", min(counts))
+        for count in sorted(counts):
+            slow, fast = in_turns(sides, 1 if count > min(counts) else 3, "speed", count)
+            peaks = [side.megabytes() for side in sides]
+            scores = in_turns(sides, 1, "accuracy") if count == max(counts) else ()
+            speeds = f"{slow:.1f}", f"{fast:.1f}", f"{fast / slow:.2f}x"
+            row(
+                name,
+                recipe.backbone.partition(".")[0],
+                count,
+                *speeds,
+                *peaks,
+                " / ".join(f"{one:.1f}" for one in scores),
             )
-            batches = TrainingBatches(images, 224, settings, 0, network.order, network.normalize, hardware.device)
-            loop.fit(network, batches, hardware, Path(scratch) / "state")
-
-    train(1)
-    return len(rows) * EPOCHS / timed(lambda: train(EPOCHS))[0]
+            targets.note("training", fast / slow, f"{name}, {count} images")
+    return scores[0] - scores[1]
 
 
-def alone(function: Callable[..., float], *arguments: Any) -> float:
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
-
-
-def main(backbones: list[str]) -> None:
-    print(machine())
-    print("| Backbone | Plain loop, images/s | Trainer, images/s | Ratio |\n| --- | ---: | ---: | ---: |")
-    with tempfile.TemporaryDirectory() as scratch:
-        photos, pack = make_photos(Path(scratch), BATCH * (64 if torch.cuda.is_available() else 3))
-        for backbone in backbones:
-            slow = max(alone(plain, backbone, photos, workers) for workers in (0, cores()))
-            fast = alone(tuned, backbone, pack.folder)
-            print(f"| {backbone} | {slow:.1f} | {fast:.1f} | {fast / slow:.2f}x |", flush=True)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("recipes", nargs="*", default=RECIPES)
+    parser.add_argument("--images", type=int, nargs="+", default=[32, 320])
+    parser.add_argument("--scale", default="small", help="whose recipes. On a GPU, try `paper`")
+    parser.add_argument("--batch", type=int, default=BATCH)
+    parser.add_argument("--random-weights", action="store_true")
+    arguments = parser.parse_args()
+    config = Config(shipped.ROOT / "config")
+    changes = {"dataset": "cub", "train": {"epochs": 1, "batch": arguments.batch}}
+    changes |= {"weights": "random"} if arguments.random_weights else {}
+    heading(
+        "Recipe",
+        "Backbone",
+        "Images",
+        "Plain, images/s",
+        "Ours",
+        "Ratio",
+        "Plain, MB",
+        "Ours",
+        "Accuracy, plain / ours",
+    )
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        make_photos(Path(), max(arguments.images), TEST_IMAGES)
+        lost = [
+            compare(name, config.recipe(name, arguments.scale, changes), arguments.images) for name in arguments.recipes
+        ]
+    targets.note("accuracy", statistics.mean(lost), "the mean")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["resnet18", "resnet50"])
+    main()
