@@ -10,10 +10,10 @@ Real maps are added where WEAKLOC_TEST_MATERIAL holds the conformance cases.
 import argparse
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +21,8 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import machine, timed
+from benchmarks import targets
+from benchmarks.timing import command, heading, row, timed
 from tests import oracle
 from weakloc.data.metadata import read_metadata
 from weakloc.metrics import summary
@@ -37,11 +38,7 @@ KINDS = [
     ("224 x 224, speckled", 224, 0.02, 10),
 ]
 COPIES = 10  # ours scores each map this often, so that its time is long enough to measure
-# A process inherits its parent's peak memory, so a small one starts the command.
-MEASURED = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+IN_PYTHON = "import json, sys, weakloc; print(json.dumps(weakloc.evaluate(*sys.argv[1:])))"
 
 
 def samples(cells: int, noise: float, count: int) -> list[Sample]:
@@ -81,6 +78,7 @@ def peer(made: list[Sample]) -> np.ndarray:
 
 
 def verdict(found: np.ndarray, expected: np.ndarray) -> str:
+    targets.note("box counts", 100 * np.mean(found == expected))
     return "identical" if np.array_equal(found, expected) else "DIFFERENT"
 
 
@@ -97,6 +95,7 @@ def in_process(repeats: int) -> None:
             spread, _ = timed(partial(ours, made * COPIES, cores()))
             seconds.append((slow, fast / COPIES, spread / COPIES))
         ratios = [slow / fast for slow, fast, _ in seconds]
+        targets.note("boxes", np.median(ratios), name)
         slow, fast, spread = np.median(seconds, 0) * 1000 / len(made)
         ratio = f"{np.median(ratios):.0f}x ({min(ratios):.0f} to {max(ratios):.0f})"
         print(f"| {name} | {slow:.1f} | {fast:.2f} | {ratio} | {spread:.2f} | {verdict(found, COPIES * expected)} |")
@@ -117,29 +116,37 @@ def write(folder: Path, made: list[Sample], copies: int) -> None:
         (folder / f"{name}.txt").write_text("\n".join(lines))
 
 
-def command(folder: Path, compiled: Path) -> tuple[float, float, np.ndarray]:
-    """Seconds, peak megabytes and counts."""
-    line = [sys.executable, "-c", MEASURED, sys.executable, "-m", "weakloc", "evaluate", folder, folder, "--curves"]
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(compiled)}
-    seconds, printed = timed(partial(subprocess.check_output, line, env=environment))
-    result, peak = printed.splitlines()
-    counts = [list(by_level.values()) for by_level in json.loads(result)["curves"].values()]
-    return seconds, int(peak) / (2**20 if sys.platform == "darwin" else 2**10), np.array(counts)
+def evaluated(interface: str, folder: Path, compiled: Path) -> tuple[float, float, np.ndarray]:
+    """Seconds, peak megabytes and counts, in a new process."""
+    lines = {
+        "`weakloc evaluate`": ["weakloc", "evaluate", folder, folder, "--curves"],
+        "`weakloc.evaluate`": [sys.executable, "-c", IN_PYTHON, folder, folder],
+    }
+    seconds, peak, printed = command(*lines[interface], NUMBA_CACHE_DIR=compiled)
+    return seconds, peak, np.array([list(by_level.values()) for by_level in json.loads(printed)["curves"].values()])
 
 
-def command_line(repeats: int, large: int) -> None:
-    print(f"\n| `weakloc evaluate` on {cores()} cores | Seconds | Peak MB | Peer's loop alone, seconds | Counts |")
-    print("| --- | ---: | ---: | ---: | --- |")
+def interfaces(large: int) -> None:
+    print()
+    heading(f"On {cores()} cores", "Maps", "Seconds", "Peak MB", "The peer's loop alone, at its rate on 100", "Counts")
     made = samples(14, 0.1, 100)
     slow, expected = timed(partial(peer, made))
     with TemporaryDirectory() as scratch:
-        for at, (copies, runs) in enumerate([(1, 1), (1, repeats), (max(large // len(made), 1), repeats)]):
-            write(Path(scratch, str(at)), made, copies)
-            measured = [command(Path(scratch, str(at)), Path(scratch, "compiled")) for _ in range(runs)]
-            seconds, peak = np.median([one[:2] for one in measured], 0)
-            name = f"{copies * len(made):,} maps" + ("" if at else ", first use: compiles")
-            loop = f"{slow * copies:.1f}" + (", extrapolated" if copies > 1 else "")
-            print(f"| {name} | {seconds:.1f} | {peak:.0f} | {loop} | {verdict(measured[0][2], copies * expected)} |")
+        sizes = [max(count // len(made), 1) for count in (large // 10, large)]
+        runs = [("`weakloc evaluate`", sizes[0]), *product(("`weakloc evaluate`", "`weakloc.evaluate`"), sizes)]
+        for copies in set(sizes):
+            write(Path(scratch, str(copies)), made, copies)
+        for at, (interface, copies) in enumerate(runs):
+            seconds, peak, counts = evaluated(interface, Path(scratch, str(copies)), Path(scratch, "compiled"))
+            name = interface + ("" if at else ", first use: Numba compiles")
+            row(
+                name,
+                f"{copies * len(made):,}",
+                f"{seconds:.1f}",
+                round(peak),
+                f"{slow * copies:.0f} s",
+                verdict(counts, copies * expected),
+            )
 
 
 def main() -> None:
@@ -147,10 +154,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--large", type=int, default=5000, help="maps in the command line's large run")
     arguments = parser.parse_args()
-    print(machine(), end="\n\n")
     cv2.setNumThreads(1)
     in_process(arguments.repeats)
-    command_line(arguments.repeats, arguments.large)
+    interfaces(arguments.large)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ from pydensecrf.densecrf import DenseCRF2D
 from scipy.special import softmax
 
 import weakloc
-from benchmarks.timing import machine
+from benchmarks import targets
+from benchmarks.timing import timed
 from weakloc.atomic import write_text
 from weakloc.data import images
 from weakloc.data.demo import scenes
@@ -109,10 +110,31 @@ def compare(name: str, cases: Iterable[Case], options: CrfOptions) -> None:
         changed = (labels[0] != case[1].argmax(0)).mean()
         rows.append((min(times[::2]), min(times[1::2]), (labels[0] == labels[1]).mean(), changed))
     slow, fast, same, changed = np.array(rows).T
+    targets.note("crf", slow.sum() / fast.sum(), name)
+    targets.note("crf labels", 100 * same.min(), name)
     print(
         f"| {name} | {len(rows)} | {slow.mean():.1f} | {fast.mean():.1f} | {slow.sum() / fast.sum():.1f}x "
         f"| {(slow / fast).min():.1f}x | {same.mean():.3%} | {same.min():.3%} | {changed.mean():.1%} |",
         flush=True,
+    )
+
+
+def in_training(images: int = 15) -> None:
+    """SEC's batch on its grid of 41 x 41 cells."""
+    import torch
+
+    from weakloc.methods.sec import PAPER_CELLS, training_crf
+    from weakloc.segmentation.grid_crf import grid_crf
+    from weakloc.training import device
+
+    cases = [generated(seed, 96, 72, 21, 3) for seed in range(images)]
+    small = [(grid := cv2.resize(image, (PAPER_CELLS,) * 2), enlarged(chances, grid)) for image, chances in cases]
+    on, options = device.select().device, training_crf(PAPER_CELLS)
+    pixels, chances = (torch.from_numpy(np.stack(part)).to(on) for part in zip(*small, strict=True))
+    fast = min(timed(lambda: grid_crf(pixels.permute(0, 3, 1, 2), chances.log(), options).cpu())[0] for _ in range(3))
+    slow = min(timed(lambda: [peer(*case, options) for case in small])[0] for _ in range(3))
+    print(
+        f"\nSEC's CRF in the loss, {images} images: {1000 * fast:.0f} ms on {on}, and the peer's {1000 * slow:.0f} ms"
     )
 
 
@@ -121,7 +143,6 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=4, help="per generated row; real rows take five times as many")
     parser.add_argument("--model", type=Path, help="the checkpoint of a segmenter for VOC's classes")
     arguments = parser.parse_args()
-    print(machine())
     dense_crf(*generated(0, 96, 72, 21, 3))  # compiles
     print("| Input | n | Peer, ms | Ours, ms | Ratio | Lowest | Same label | Lowest | Changed by the CRF |")
     print("| --- |" + 8 * " ---: |")
@@ -133,6 +154,7 @@ def main() -> None:
     for name, width, height, classes, present, options in GENERATED:
         seeds = range(1 if width * height > 10**6 else arguments.images)
         compare(name, (generated(seed, width, height, classes, present) for seed in seeds), options)
+    in_training()
 
 
 if __name__ == "__main__":

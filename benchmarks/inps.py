@@ -11,7 +11,6 @@ from typing import Any
 import torch
 
 from benchmarks import steps
-from benchmarks.timing import machine
 from weakloc.models import checkpoint
 from weakloc.plan.schema import Recipe
 from weakloc.training import device
@@ -29,7 +28,7 @@ STEPS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def main(backbones: list[str]) -> None:
     hardware = device.select()
-    print(f"{machine()}. Batches of {BATCH} at {SIDE} pixels\n")
+    print(f"{hardware.describe()}. Batches of {BATCH} at {SIDE} pixels\n")
     pairs = torch.eye(CLASSES, dtype=torch.bool, device=hardware.device)[torch.arange(BATCH) // 2]
     batch = steps.random_batch(pairs, SIDE)
     for backbone in backbones:

@@ -1,85 +1,89 @@
 """Training batches against torchvision's ImageFolder: the same JPEG files, workers, batch and augmentation.
 
-    python -m benchmarks.loading [--images N] [--epochs N] [--repeats N]
+    python -m benchmarks.loading [IMAGES...]
 
-Both resize to 256, crop 224 at random, flip and normalize. The peer's workers are started, and have read an epoch,
-before its clock starts.
+Both resize to 256, crop 224 at random, flip and normalize. The cache serves five epochs. The peer's workers have read
+an epoch before its clock starts, and its memory leaves them out. Decoding alone bounds any loader without a cache.
 """
 
-import argparse
-import statistics
+import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
 from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
+from benchmarks import targets
 from benchmarks.photos import CLASSES, make_photos
-from benchmarks.timing import timed
+from benchmarks.timing import Side, heading, in_turns, row, timed
+from weakloc.data.images import decode
 from weakloc.data.loading import TrainingBatches
 from weakloc.data.packed import Pack
 from weakloc.data.resized import ResizedImages
 from weakloc.models import checkpoint
-from weakloc.parallel import cores
+from weakloc.parallel import cores, ordered_map
 from weakloc.plan.schema import Recipe, Training
+from weakloc.training import device
 
-BATCH = 32
-
-
-def image_folder(photos: Path, network: torch.nn.Module, epochs: int) -> Callable[[], int]:
-    steps = [transforms.Resize((256, 256)), transforms.RandomCrop(224), transforms.RandomHorizontalFlip()]
-    steps += [transforms.ToTensor(), transforms.Normalize(network.mean, network.std)]
-    dataset = datasets.ImageFolder(photos, transforms.Compose(steps))
-    workers = {"num_workers": cores(), "persistent_workers": True, "multiprocessing_context": "fork"}
-    loader = DataLoader(dataset, BATCH, shuffle=True, drop_last=True, **workers)
-    count(images for images, _ in loader)
-    return lambda: count(images for _ in range(epochs) for images, _ in loader)
+BATCH, EPOCHS = 32, 5
+PEER, CACHED, MAKING, UNCACHED, DECODING = LOADERS = (
+    "torchvision's ImageFolder",
+    "weakloc, cached",
+    "weakloc, with the time to make the cache",
+    "weakloc, data too large to cache",
+    "decoding alone",
+)
 
 
-def ours(pack: Pack, network: torch.nn.Module, epochs: int, cache: Path | None) -> int:
-    images, settings = ResizedImages(pack, pack.split("train"), 256, cache), Training(epochs=epochs, batch=BATCH, lr=1)
-    batches = TrainingBatches(images, 224, settings, 0, network.order, network.normalize, torch.device("cpu"))
-    return count(batch.images for batch in batches.starting_at(0))
+class Loader:
+    def __init__(self, kind: str, folder: Path) -> None:
+        self.kind, self.folder, self.pack = kind, folder, Pack(folder / "pack")
+        self.network = checkpoint.build(Recipe(method="cam", dataset="photos", backbone="resnet18"), CLASSES)
+        self.network.prepare(self.pack, self.pack.split("train"), {})
+        if kind == PEER:
+            steps = [transforms.Resize((256, 256)), transforms.RandomCrop(224), transforms.RandomHorizontalFlip()]
+            steps += [transforms.ToTensor(), transforms.Normalize(self.network.mean, self.network.std)]
+            dataset = datasets.ImageFolder(folder / "photos/train", transforms.Compose(steps))
+            workers = {"num_workers": cores(), "persistent_workers": True, "multiprocessing_context": "fork"}
+            self.loader = DataLoader(dataset, BATCH, shuffle=True, drop_last=True, **workers)
+        else:
+            device.select()
+        sum(self.sizes(1))
+
+    def rate(self) -> float:
+        """Images a second. Without a cache every epoch is alike, so one is timed."""
+        seconds, count = timed(lambda: sum(self.sizes(EPOCHS if self.kind in (CACHED, MAKING) else 1)))
+        return count / seconds
+
+    def sizes(self, epochs: int) -> Iterable[int]:
+        """Of the batches."""
+        rows, network = self.pack.split("train"), self.network
+        if self.kind == PEER:
+            return (len(images) for images, _ in self.loader)
+        if self.kind == DECODING:
+            return (1 for _ in ordered_map(lambda row: decode(self.pack.content(row)), rows))
+        cache = Path(tempfile.mkdtemp(dir=self.folder)) if self.kind == MAKING else self.folder / "cache"
+        images = ResizedImages(self.pack, rows, 256, None if self.kind == UNCACHED else cache)
+        settings = Training(epochs=epochs, batch=BATCH, lr=1)
+        batches = TrainingBatches(images, 224, settings, 0, network.order, network.normalize, torch.device("cpu"))
+        return (len(batch.images) for batch in batches.starting_at(0))
 
 
-def count(batches: Iterable[torch.Tensor]) -> int:
-    return sum(map(len, batches))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--images", type=int, default=512)
-    parser.add_argument("--epochs", type=int, default=5)
-    parser.add_argument("--repeats", type=int, default=3)
-    arguments = parser.parse_args()
-    epochs = arguments.epochs
-    with tempfile.TemporaryDirectory() as scratch:
-        photos, pack = make_photos(Path(scratch), arguments.images)
-        network = checkpoint.build(Recipe(method="cam", dataset="photos", backbone="resnet18"), CLASSES)
-        network.prepare(pack, pack.split("train"), {})
-        cache = Path(scratch, "cache")
-        loaders = {
-            "torchvision's ImageFolder": image_folder(photos, network, epochs),
-            "weakloc, cached": lambda: ours(pack, network, epochs, cache),
-            f"weakloc, with the time to make the cache, over {epochs} epochs": lambda: ours(
-                pack, network, epochs, Path(tempfile.mkdtemp(dir=scratch))
-            ),
-            "weakloc, data too large to cache": lambda: ours(pack, network, epochs, None),
-        }
-        ours(pack, network, 1, cache)
-        rates: dict[str, list[float]] = {name: [] for name in loaders}
-        for name in list(loaders) * arguments.repeats:
-            seconds, images = timed(loaders[name])
-            rates[name].append(images / seconds)
-    print(f"{cores()} workers, {arguments.images} JPEG files of 500 x 375, median of {arguments.repeats}\n")
-    print("| Loader | Images/s | Range | Ratio |\n| --- | ---: | ---: | ---: |")
-    peer = statistics.median(next(iter(rates.values())))
-    for name, its in rates.items():
-        middle = statistics.median(its)
-        print(f"| {name} | {middle:,.0f} | {min(its):,.0f} to {max(its):,.0f} | {middle / peer:.1f}x |")
+def main(counts: list[int]) -> None:
+    heading("Loader", "JPEG files of 500 x 375", "Images/s", "Ratio", "Peak MB")
+    for count in counts:
+        with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+            make_photos(Path(scratch), count)
+            sides = [stack.enter_context(Side(Loader, kind, Path(scratch))) for kind in LOADERS]
+            rates = in_turns(sides, 3, "rate")
+            for kind, rate, side in zip(LOADERS, rates, sides, strict=True):
+                row(kind, f"{count:,}", f"{rate:,.0f}", f"{rate / rates[0]:.1f}x", side.megabytes())
+                if kind in (CACHED, MAKING):
+                    targets.note("loading", rate / rates[0], f"{kind}, {count:,} images")
 
 
 if __name__ == "__main__":
-    main()
+    main(list(map(int, sys.argv[1:])) or [128, 1280])

@@ -3,9 +3,9 @@
     python -m benchmarks.maps [BACKBONE [IMAGES...]]
 
 Every side goes from normalized images to maps as it gives them, with its default settings: the peers in fp32, and ours
-in the precision of the hardware. torchcam gets its best use: one forward pass, and then its extractor for each class, at
-the better of two batch sizes. It takes five turns with ours. pytorch-grad-cam takes one class of each image in a call,
-and has no plain CAM, so its Grad-CAM on one batch is the peer of both.
+in the precision of the hardware. torchcam gets its best use: one forward pass, and then its extractor for each class,
+at the better of two batch sizes. It takes five turns with ours. pytorch-grad-cam takes one class of each image in a
+call, and has no plain CAM, so its Grad-CAM on one batch is the peer of both.
 """
 
 import sys

@@ -66,7 +66,7 @@ def measure(root: Path) -> tuple[float, float, float, int]:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("counts", nargs="*", type=int, default=[10_000, 100_000])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
     arguments = parser.parse_args()
     found: dict[int, list[tuple[float, float, float, int]]] = {count: [] for count in arguments.counts}
     with tempfile.TemporaryDirectory() as scratch:

@@ -2,9 +2,9 @@
 
     python -m benchmarks.training [RECIPE...] [--images 32 320] [--scale small] [--random-weights]
 
-The sides take turns at one epoch: once to warm up, three times on the fewest images, and once on more. Our time includes
-making the caches of resized images and of frozen features, which later epochs and runs get for nothing. Accuracy is on
-other images, after the last training. With --random-weights nothing is downloaded, and accuracy says little.
+The sides take turns at one epoch: once to warm up, three times on the fewest images, and once on more. Our time
+includes making the caches of resized images and of frozen features, which later epochs and runs get for nothing.
+Accuracy is on other images, after the last training. With --random-weights nothing is downloaded.
 """
 
 import argparse

@@ -223,3 +223,12 @@ def test_options_need_no_numba_and_the_crf_no_torch():
         "import weakloc.segmentation.crf; assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_crf_builds_without_a_compiler(tmp_path):
+    script = (
+        "import numpy as np, weakloc; chances = np.full((2, 6, 8), 0.5); chances[:, 3, 3] = 0.1, 0.9;"
+        "print(weakloc.dense_crf(np.zeros((6, 8, 3), np.uint8), chances).argmax(0).sum())"
+    )
+    bare = {"PATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=bare).strip() == b"48"

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from weakloc.errors import WeaklocError, within
 
+Size = tuple[int, int]  # width and height
 MOST_PIXELS = 250_000_000
 MOST_BYTES = 2**30
 SUFFIXES = frozenset(
@@ -101,6 +102,12 @@ def orientation(content: bytes) -> int:
 
 def turned(picture: Image.Image, orientation: int) -> Image.Image:
     return picture.transpose(TURNS[orientation]) if orientation in TURNS else picture
+
+
+def fitted(size: Size, side: int) -> Size:
+    """The size shrunk until its longer side is at most `side`."""
+    scale = min(1, side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def squash(content: bytes, side: int) -> np.ndarray:

@@ -6,10 +6,9 @@ import numpy as np
 from PIL import Image
 
 from weakloc.data import images
+from weakloc.data.images import Size
 from weakloc.data.records import VOID, Listing, Record
 from weakloc.errors import WeaklocError, within
-
-Size = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,7 @@ def _prepared(listing: Listing, record: Record, mask: np.ndarray | None) -> Prep
     if pending != 1:
         record = _turned(record, pending, size)
         mask = None if mask is None else np.asarray(images.turned(Image.fromarray(mask), pending))
-    shrink = min(1, (listing.longest_side or max(shown)) / max(shown))
-    size = (max(1, round(shown[0] * shrink)), max(1, round(shown[1] * shrink)))
+    size = images.fitted(shown, listing.longest_side or max(shown))
     if size != shown:
         record = _mapped(record, np.diag(np.divide(size, shown)))
         mask = None if mask is None else images.resize_indices(mask, size)

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torchvision.transforms.v2 import functional
 
 from weakloc.data.augment import to_bytes
+from weakloc.data.loading import sent
 from weakloc.plan.augment_schema import RandAugment
 
 FILL = (124, 116, 104)  # ImageNet's mean colour, for what a warp uncovers
@@ -35,10 +36,7 @@ def apply(pixels: Tensor, chosen: np.ndarray, levels: np.ndarray) -> Tensor:
     for layer in range(chosen.shape[1]):
         for position, operation in enumerate(OPERATIONS.values()):
             if len(found := np.flatnonzero(chosen[:, layer] == position)):
-                at, level = (
-                    torch.from_numpy(array).to(images.device, non_blocking=images.is_cuda)
-                    for array in (found, levels[found, layer])
-                )
+                at, level = (sent(torch.from_numpy(array), images.device) for array in (found, levels[found, layer]))
                 images[at] = operation(images[at], level.view(-1, 1, 1, 1))
     return images.permute(0, 2, 3, 1)
 

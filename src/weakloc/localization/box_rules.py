@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-Size = tuple[int, int]
+from weakloc.data.images import Size
+
 PAPER_SHARE = 0.2
 LEVELS, LEAST_DEPTH, MARGIN = (20, 100, 110), 10, 5
 

@@ -1,7 +1,5 @@
 """ILSVRC's localization task: five guesses of a class and a box for each image, as the CAM paper makes them."""
 
-import logging
-
 import numpy as np
 
 from weakloc.localization import box_rules
@@ -13,8 +11,6 @@ from weakloc.parallel import ordered_map
 from weakloc.plan.jobs import GuessScoreJob
 from weakloc.plan.table_schema import Scoring
 from weakloc.progress import progress
-
-log = logging.getLogger(__name__)
 
 
 def guesses(maps: Maps, position: int, size: box_rules.Size, scoring: Scoring) -> list[tuple[int, np.ndarray]]:
@@ -52,8 +48,7 @@ def score(job: GuessScoreJob) -> None:
     threshold = _share(scoring) if scoring.protocol == "cam_paper" else None
     header = maps.header | {"scoring": scoring.model_dump(), "threshold": threshold, "threshold_from": "fixed"}
     scores = Scores.of(outcomes, header)
-    scores.save(job.output)
-    log.info("%s: %s", maps.header["run"]["name"], scores.headline())
+    scores.announce(job.output)
 
 
 def _boxes(scores: np.ndarray, size: box_rules.Size, scoring: Scoring) -> list[np.ndarray]:

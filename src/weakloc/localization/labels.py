@@ -1,6 +1,5 @@
 """Scores a classifier's stored class scores, with or without boxes. Needs no model, and no torch."""
 
-import logging
 from collections.abc import Iterator
 
 import cv2
@@ -13,8 +12,6 @@ from weakloc.metrics import ranking, summary
 from weakloc.metrics.scores import Scores
 from weakloc.metrics.summary import Statistic
 from weakloc.plan.jobs import LabelScoreJob
-
-log = logging.getLogger(__name__)
 
 
 def score(job: LabelScoreJob) -> None:
@@ -32,8 +29,7 @@ def score(job: LabelScoreJob) -> None:
     if job.scoring.of_class:
         statistics |= dict(_one_class(maps.logits, pack, rows, job.scoring.of_class))
     scores = Scores.of(outcomes, maps.header | {"scoring": job.scoring.model_dump()}).also(statistics, len(rows))
-    scores.save(job.output)
-    log.info("%s: %s", maps.header["run"]["name"], scores.headline())
+    scores.announce(job.output)
 
 
 def average_precision(logits: np.ndarray, pack: Pack, rows: np.ndarray, devkit: int) -> Statistic:

@@ -1,6 +1,5 @@
 """Scores stored maps against a pack's annotations. Needs no model, and no torch."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +15,6 @@ from weakloc.metrics.outcomes import Sample, Scorer
 from weakloc.metrics.protocols import protocol_named
 from weakloc.metrics.scores import Scores
 from weakloc.plan.jobs import ScoreJob
-
-log = logging.getLogger(__name__)
 
 
 def score(job: ScoreJob) -> None:
@@ -41,8 +38,7 @@ def score(job: ScoreJob) -> None:
             "det_ap": Detections.of(maps, pack, scorer.threshold).average_precision(pack, rows, job.scoring.devkit),
         }
         scores = scores.also(precisions, len(rows))
-    scores.save(job.output)
-    log.info("%s: %s", header["run"]["name"], scores.headline())
+    scores.announce(job.output)
 
 
 def _outcomes(maps: Maps, pack: Pack, rows: np.ndarray, scorer: Scorer) -> tuple[storage.Arrays, storage.Header]:

@@ -1,8 +1,10 @@
 """Stored scores: each image's outcome, and the metrics that follow from them."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from weakloc.metrics import summary
 from weakloc.metrics.names import ERROR, PER_CLASS
 from weakloc.metrics.summary import Estimate, Statistic
 
+log = logging.getLogger(__name__)
 REPLICATES = "replicates/"
 
 
@@ -32,6 +35,11 @@ class Scores:
         replicates = {REPLICATES + name: estimate.replicates for name, estimate in self.estimates.items()}
         values = {name: estimate.value for name, estimate in self.estimates.items()}
         storage.save(path, "scores", self.outcomes | replicates, self.header | {"metrics": values})
+
+    def announce(self, path: Path) -> None:
+        """Save them, and log the main ones."""
+        self.save(path)
+        log.info("%s: %s", self.header["run"]["name"], self.headline())
 
     @classmethod
     def load(cls, path: Path) -> "Scores":
@@ -68,3 +76,14 @@ class Scores:
     def box_accuracy(self) -> np.ndarray:
         """At each threshold, the percentage of images whose largest box has IoU >= 0.5."""
         return 100 * summary.curves(self.outcomes)[summary.LARGEST, summary.HALF] / len(self)
+
+
+def over_seeds(seeds: Sequence[Scores], metric: str) -> list[Estimate]:
+    """Empty where the method or the data does not allow the metric."""
+    return [estimate for scores in seeds if (estimate := scores.estimate(metric))]
+
+
+def mean_with_interval(estimates: Sequence[Estimate]) -> tuple[float, float, float]:
+    """Replicates are paired, so their mean is the bootstrap of the mean over the seeds."""
+    replicates = np.mean([estimate.replicates for estimate in estimates], 0)
+    return fmean(estimate.value for estimate in estimates), *summary.interval(replicates)

@@ -35,7 +35,7 @@ class Heads(NamedTuple):
         return (query @ self.keys.float().mT).squeeze(2).float() * query.shape[-1] ** -0.5
 
     def mixed(self) -> Tensor:
-        """softmax(Q K^T / sqrt(width)) V. Without AMX, a CPU's fused kernel gains nothing from bf16, but products do."""
+        """softmax(Q K^T / sqrt(width)) V. Without AMX, a CPU's fused kernel is no faster in bf16. Products are."""
         _, heads, tokens, width = self.queries.shape
         images = MOST_LOGITS // (heads * tokens**2)
         if not (self.values.is_cpu and self.values.dtype == torch.bfloat16 and images) or HAS_AMX:

@@ -13,6 +13,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from weakloc.data.images import fitted
 from weakloc.errors import WeaklocError
 from weakloc.export import overlay
 from weakloc.export.boxes import Box
@@ -60,14 +61,14 @@ class Located:
 
     def overlay(self) -> Image.Image:
         """The photo with its mask and boxes, at most 1,600 pixels a side."""
-        mask = self._mask(pictures.fitted((self.width, self.height), OVERLAY_SIDE))
+        mask = self._mask(fitted((self.width, self.height), OVERLAY_SIDE))
         picture = pictures.resized(pictures.opened(self._source, OVERLAY_SIDE)[0], mask.shape[::-1])
         return overlay.draw(picture, mask, self.boxes, picture.width / self.width, self._classes)
 
     def _mask(self, size: tuple[int, int]) -> np.ndarray:
         if self.error:
             raise WeaklocError(self.error)
-        shape = pictures.fitted((self.width, self.height), FRAME)[::-1]
+        shape = fitted((self.width, self.height), FRAME)[::-1]
         labels = np.frombuffer(zlib.decompress(self._packed), np.uint16).reshape(shape)
         return regions.enlarged(labels.astype(np.uint8 if len(self._classes) < 255 else np.uint16), size)
 
@@ -141,7 +142,7 @@ class Model:
         except WeaklocError as error:
             return _Work(one, f"{one.source if isinstance(one.source, Path) else f'image {one.name}'}: {error}")
         pixels = np.asarray(pictures.resized(picture, (self._side, self._side)))
-        small = np.asarray(pictures.resized(picture, pictures.fitted(size, FRAME))) if crf else None
+        small = np.asarray(pictures.resized(picture, fitted(size, FRAME))) if crf else None
         return _Work(one, size=size, picture=small, pixels=pixels)
 
     def _predicted(self, works: Iterator[_Work]) -> Iterator[_Work]:
@@ -187,7 +188,7 @@ class Model:
         if work.error:
             log.warning("%s", work.error)
             return Located(work.input.name, error=work.error)
-        scores, frame = work.scores, pictures.fitted(work.size, FRAME)
+        scores, frame = work.scores, fitted(work.size, FRAME)
         if len(scores) == len(work.labels):  # maps have no channel for the background
             scores = regions.from_maps(scores, threshold or MAP_THRESHOLD, self._side)
         elif threshold:

@@ -7,9 +7,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from weakloc.data import images
+from weakloc.data.images import Size
 from weakloc.errors import WeaklocError
-
-Size = tuple[int, int]
 
 
 def opened(source: Path | Image.Image | np.ndarray, at_least: int) -> tuple[Image.Image, Size]:
@@ -22,12 +21,6 @@ def opened(source: Path | Image.Image | np.ndarray, at_least: int) -> tuple[Imag
     except OSError as error:
         raise WeaklocError(error.strerror or str(error)) from error
     return picture, picture.size
-
-
-def fitted(size: Size, side: int) -> Size:
-    """The size shrunk until its longer side is at most `side`."""
-    scale = min(1, side / max(size))
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def resized(picture: Image.Image, size: Size) -> Image.Image:

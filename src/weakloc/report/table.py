@@ -14,7 +14,7 @@ from weakloc.atomic import write_text
 from weakloc.metrics import summary
 from weakloc.metrics.names import ERROR, PER_CLASS
 from weakloc.metrics.protocols import THRESHOLDS
-from weakloc.metrics.scores import Scores
+from weakloc.metrics.scores import Scores, mean_with_interval, over_seeds
 from weakloc.plan import layout
 from weakloc.plan.jobs import Comparison, HiddenCell, TableJob, TableRow
 from weakloc.plan.table_schema import Published
@@ -59,12 +59,10 @@ def build(job: TableJob) -> None:
 def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Number]:
     runs = [scores.header["run"] for scores in seeds]
     for metric in _with_classes(job.metrics, seeds[0]):
-        estimates = [estimate for scores in seeds if (estimate := scores.estimate(metric))]
-        if not estimates:
+        if not (estimates := over_seeds(seeds, metric)):
             continue
         values = [estimate.value for estimate in estimates]
-        # Replicates are paired, so their mean is the bootstrap of the mean over these seeds.
-        low, high = summary.interval(np.mean([estimate.replicates for estimate in estimates], 0))
+        mean, low, high = mean_with_interval(estimates)
         yield Number(
             method=row.method,
             variant=row.variant,
@@ -73,7 +71,7 @@ def _measured(job: TableJob, row: TableRow, seeds: list[Scores]) -> Iterator[Num
             split=row.images.split,
             metric=metric,
             protocol=row.scoring.label,
-            value=statistics.fmean(values),
+            value=mean,
             low=low,
             high=high,
             n=seeds[0].count(metric),
@@ -105,10 +103,7 @@ def _from_server(job: TableJob, cell: HiddenCell, row: TableRow, first_seed: Sco
 
 def _verdict(job: TableJob, comparison: Comparison, loaded: dict[str, list[Scores]]) -> dict[str, Any] | None:
     """None where the data does not allow the metric."""
-    better, worse = (
-        [estimate for scores in loaded[key] if (estimate := scores.estimate(comparison.metric))]
-        for key in (comparison.better, comparison.worse)
-    )
+    better, worse = (over_seeds(loaded[key], comparison.metric) for key in (comparison.better, comparison.worse))
     if not better or not worse:
         return None
     verdict = claims.judge(better, worse, comparison.metric.endswith(ERROR) or comparison.metric.startswith("miss_"))

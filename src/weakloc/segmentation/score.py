@@ -1,7 +1,5 @@
 """Scores stored masks and cues. As in the VOC devkit, pixels are pooled over the images, and void ones do not count."""
 
-import logging
-
 import numpy as np
 
 from weakloc.data.images import resize_indices
@@ -17,8 +15,6 @@ from weakloc.plan.jobs import CueScoreJob, Images, MaskScoreJob
 from weakloc.segmentation.cues import load as load_cues
 from weakloc.segmentation.masks import Masks
 
-log = logging.getLogger(__name__)
-
 
 def score(job: MaskScoreJob) -> None:
     masks = Masks.load(job.masks)
@@ -32,8 +28,7 @@ def score(job: MaskScoreJob) -> None:
     found = np.array(list(ordered_map(both, range(len(rows)))))
     outcomes = {"overlaps": found[:, 0], "overlaps_no_crf": found[:, 1], "non_finite": masks.non_finite, "row": rows}
     scores = Scores.of(outcomes, masks.header)
-    scores.save(job.output)
-    log.info("%s: %s", masks.header["run"]["name"], scores.headline())
+    scores.announce(job.output)
 
 
 def score_cues(job: CueScoreJob) -> None:
@@ -56,8 +51,7 @@ def score_cues(job: CueScoreJob) -> None:
     faulty = [not np.isfinite(maps.at(position)[1]).all() for position in range(len(rows))]
     outcomes = {"cue_counts": counts, "non_finite": np.array(faulty), "row": rows}
     scores = Scores.of(outcomes, maps.header | {"scoring": job.scoring.model_dump()}).also(statistics, len(rows))
-    scores.save(job.output)
-    log.info("%s: %s", maps.header["run"]["name"], scores.headline())
+    scores.announce(job.output)
 
 
 def overlaps(predicted: np.ndarray, truth: np.ndarray, labels: int) -> np.ndarray:

@@ -9,12 +9,11 @@ from typing import IO
 from PIL import Image
 
 from weakloc.data import archives
+from weakloc.data.images import Size
 from weakloc.data.names import read_names
 from weakloc.data.packed import INDEX, Pack
 from weakloc.plan import layout
 from weakloc.progress import progress
-
-Size = tuple[int, int]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from pydantic import Field
 
 from weakloc.errors import WeaklocError
-from weakloc.metrics import summary
-from weakloc.metrics.scores import Scores
+from weakloc.metrics.scores import Scores, mean_with_interval, over_seeds
 from weakloc.plan.jobs import TableRow
 from weakloc.plan.strict import Strict
 from weakloc.plan.table_schema import Metric
@@ -54,11 +53,7 @@ def draw(rows: list[TableRow], options: Options) -> Figure:
 
 def _point(seeds: list[Scores], metric: str) -> tuple[float, float, float]:
     """The mean over seeds and its interval, as in a table; NaN where the row has no such metric."""
-    estimates = [estimate for scores in seeds if (estimate := scores.estimate(metric))]
-    if not estimates:
-        return np.nan, np.nan, np.nan
-    low, high = summary.interval(np.mean([estimate.replicates for estimate in estimates], 0))
-    return float(np.mean([estimate.value for estimate in estimates])), low, high
+    return mean_with_interval(estimates) if (estimates := over_seeds(seeds, metric)) else (np.nan, np.nan, np.nan)
 
 
 def _variants(axes: Axes, rows: list[TableRow], points: np.ndarray) -> None:

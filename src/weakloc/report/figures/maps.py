@@ -11,11 +11,11 @@ from pydantic import PositiveInt
 from weakloc.data.images import squash
 from weakloc.data.packed import Pack, open_images
 from weakloc.localization.maps import Maps
-from weakloc.metrics.protocols import protocol_named
 from weakloc.metrics.scores import Scores
 from weakloc.plan.jobs import TableRow
 from weakloc.plan.strict import Strict
 from weakloc.report import style, tiles
+from weakloc.report.truth import true_boxes
 
 
 class Options(Strict):
@@ -58,9 +58,7 @@ def draw(rows: list[TableRow], options: Options) -> Figure:
 
 
 def _boxes(axes: Axes, pack: Pack, row: TableRow, found: dict[str, Any]) -> None:
-    protocol, frame, size = protocol_named(row.scoring.drawn_as), row.scoring.frame, pack.size(found["row"])
-    corners = protocol.listed_corners(pack.boxes(found["row"], found["label"]), size, pack.far_corner)
-    for box in protocol.true_boxes(corners, size, frame):
+    for box in true_boxes(pack, row.scoring, found):
         tiles.box(axes, box, style.TRUE_BOX)
     if "box" in found:
         tiles.box(axes, found["box"], style.PREDICTED_BOX)

@@ -4,10 +4,7 @@ import textwrap
 
 import numpy as np
 import torch
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
 from pydantic import PositiveInt
 
 from weakloc.data.packed import Pack, open_images
@@ -72,10 +69,4 @@ def _mixed_column(column: np.ndarray, row: TableRow, pack: Pack, examples: np.nd
         kept = float(mixed.kept[0])
         axes.set_xlabel("Label unchanged" if kept == 1 else f"{kept:.2f} own, {1 - kept:.2f} other", fontsize=6)
         if mixed.boxes is not None:
-            _outline(axes, *mixed.boxes[0].tolist())
-
-
-def _outline(axes: Axes, x0: int, y0: int, x1: int, y1: int) -> None:
-    box = Rectangle((x0 - 0.5, y0 - 0.5), x1 - x0, y1 - y0, fill=False, color=style.PREDICTED_BOX, clip_on=False)
-    box.set_path_effects([withStroke(linewidth=1.8, foreground="black")])
-    axes.add_patch(box)
+            tiles.box(axes, mixed.boxes[0].numpy() - 0.5, style.PREDICTED_BOX)

@@ -18,6 +18,7 @@ from weakloc.metrics.scores import Scores
 from weakloc.plan.jobs import GalleryJob, TableRow
 from weakloc.report import style
 from weakloc.report.page.render import write_page
+from weakloc.report.truth import true_boxes
 
 TILE = 176
 RANDOM_IMAGES = 24
@@ -77,13 +78,12 @@ def _picked(outcomes: np.ndarray) -> list[int]:
 
 def _tile(photo: np.ndarray, pack: Pack, row: TableRow, maps: Maps, found: dict[str, Any]) -> np.ndarray:
     """In OpenCV's order of colours."""
-    protocol, frame, size = protocol_named(row.scoring.protocol), row.scoring.frame, pack.size(found["row"])
+    protocol, frame = protocol_named(row.scoring.protocol), row.scoring.frame
     scores = cv2.resize(protocol.normalize(maps.of(found["position"], found["label"]), frame), (TILE, TILE))
     heat = cv2.applyColorMap((scores * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)
     tile = (0.5 * heat + 0.5 * photo.mean(2, keepdims=True)).astype(np.uint8)
-    corners = protocol.listed_corners(pack.boxes(found["row"], found["label"]), size, pack.far_corner)
     boxes = [
-        *((box, style.TRUE_BOX) for box in protocol.true_boxes(corners, size, frame)),
+        *((box, style.TRUE_BOX) for box in true_boxes(pack, row.scoring, found)),
         (found["box"], style.PREDICTED_BOX),
     ]
     for box, colour in boxes:
