@@ -9,15 +9,11 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 Result = TypeVar("Result")
 UNIT = 2**20 if sys.platform == "darwin" else 2**10  # of `ru_maxrss`, to a megabyte
-# A process inherits its parent's peak memory, so a small one starts each command.
-STARTER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 _held: list[Any] = []  # in a side's process
 
 
@@ -35,15 +31,14 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 def command(*arguments: object, folder: object = ".", **variables: object) -> Command:
     """Run a program as a user would."""
-    line = [sys.executable, "-c", STARTER, *map(str, arguments)]
+    line = [sys.executable, "-P", Path(__file__).with_name("starter.py"), *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    seconds, done = timed(
-        lambda: subprocess.run(line, cwd=str(folder), env=environment, capture_output=True, text=True)
-    )
+    done = subprocess.run(line, cwd=str(folder), env=environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{done.stdout}{done.stderr}")
-    printed, _, peak = done.stdout.rstrip().rpartition("\n")
-    return Command(seconds, int(peak) / UNIT, printed)
+    printed, _, last = done.stdout.rstrip().rpartition("\n")
+    seconds, peak = map(float, last.split())
+    return Command(seconds, peak / UNIT, printed)
 
 
 class Side:

@@ -108,4 +108,4 @@ def main(counts: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(list(map(int, sys.argv[1:])) or [50, 500])
+    main(list(map(int, sys.argv[1:])) or [40, 400])
