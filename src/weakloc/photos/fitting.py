@@ -1,6 +1,7 @@
 """From labelled photos to a model file."""
 
 import contextlib
+import importlib
 import json
 import logging
 import os
@@ -13,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import weakloc
 from weakloc import shipped
 from weakloc.atomic import write_text
 from weakloc.data.own import layouts
@@ -53,12 +55,10 @@ def fit(
     overwrite: bool = False,
 ) -> "Model":
     """Train on labelled photos, write the model to `out` and return it. docs/own-photos.md explains the arguments."""
-    from weakloc.photos.model import load
-
     choice = choose(recipe, changes or {}, scale, seed, config)
     collection = read(photos, images, [splits] if isinstance(splits, str) else splits)
     make_model(collection, choice, Path(out), overwrite, in_new_process)
-    return load(out)
+    return weakloc.load(out)
 
 
 def choose(recipe: str, changes: Mapping[str, Any], scale: str, seed: int, config: PathLike | None) -> runs.Choice:
@@ -143,6 +143,7 @@ def in_new_process(folder: Path) -> None:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(str(absolute(path)) for path in sys.path)}
     with subprocess.Popen(command, cwd=folder, env=environment) as process:
         try:
+            importlib.import_module("weakloc.photos.model")  # `fit` needs it next, and it takes seconds
             process.wait()
         except KeyboardInterrupt:
             process.terminate()  # it saves its state
