@@ -3,13 +3,14 @@
     python -m benchmarks.loading [IMAGES...]
 
 Both resize to 256, crop 224 at random, flip and normalize. The cache serves five epochs. The peer's workers have read
-an epoch before its clock starts, and its memory leaves them out. Decoding alone bounds any loader without a cache.
+an epoch before its clock starts, and its memory leaves them out. The last two rows bound a loader without a cache.
 """
 
 import sys
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -19,7 +20,7 @@ from torchvision import datasets, transforms
 from benchmarks import targets
 from benchmarks.photos import CLASSES, make_photos
 from benchmarks.timing import Side, heading, in_turns, row, timed
-from weakloc.data.images import decode
+from weakloc.data.images import decode, squash
 from weakloc.data.loading import TrainingBatches
 from weakloc.data.packed import Pack
 from weakloc.data.resized import ResizedImages
@@ -29,11 +30,12 @@ from weakloc.plan.schema import Recipe, Training
 from weakloc.training import device
 
 BATCH, EPOCHS = 32, 5
-PEER, CACHED, MAKING, UNCACHED, DECODING = LOADERS = (
+PEER, CACHED, MAKING, UNCACHED, RESIZING, DECODING = LOADERS = (
     "torchvision's ImageFolder",
     "weakloc, cached",
     "weakloc, with the time to make the cache",
     "weakloc, data too large to cache",
+    "decoding and Pillow's resizing alone",
     "decoding alone",
 )
 
@@ -63,8 +65,9 @@ class Loader:
         rows, network = self.pack.split("train"), self.network
         if self.kind == PEER:
             return (len(images) for images, _ in self.loader)
-        if self.kind == DECODING:
-            return (1 for _ in ordered_map(lambda row: decode(self.pack.content(row)), rows))
+        if self.kind in (RESIZING, DECODING):
+            work = decode if self.kind == DECODING else partial(squash, side=256)
+            return (1 for _ in ordered_map(lambda row: work(self.pack.content(row)), rows))
         cache = Path(tempfile.mkdtemp(dir=self.folder)) if self.kind == MAKING else self.folder / "cache"
         images = ResizedImages(self.pack, rows, 256, None if self.kind == UNCACHED else cache)
         settings = Training(epochs=epochs, batch=BATCH, lr=1)

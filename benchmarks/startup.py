@@ -38,7 +38,10 @@ def main() -> None:
             checksums = dict.fromkeys(config.dataset(name, "paper").parts, "0")
             write_text(folder / layout.origin_file("paper", name), json.dumps({"checksums": checksums}))
         for line, target in COMMANDS.items():
-            runs = sorted(command(*shlex.split(line), folder=folder) for _ in range(1 if "seeds" in line else 3))
+            runs = sorted(
+                command(*shlex.split(line), folder=folder, WEAKLOC_DATASETS="")
+                for _ in range(1 if "seeds" in line else 3)
+            )
             seconds, megabytes, _ = runs[len(runs) // 2]
             row(f"`{line}`", f"{seconds:.2f}", round(megabytes))
             if target:
