@@ -45,3 +45,13 @@ def test_runs_on_data_that_is_out_of_reach_are_kept(project):
     project.change("tables/tiny.yaml", {"leaderboard": {"datasets": ["mine"]}})
     Path("results/small/runs/cam/cam-resnet18-mine-s0-0123456789ab").mkdir(parents=True)
     assert unused.unused() == []
+
+
+def test_data_that_one_scale_lacks_spares_nothing_of_another(project):
+    gone = {"title": "Mine", "reader": "folders", "parts": {"images": {"path": "gone"}}}
+    project.change("datasets/tiny.yaml", {"mine": gone})
+    project.change("tables/tiny.yaml", {"other": {"extends": "leaderboard", "datasets": ["mine"], "scales": ["paper"]}})
+    runs = [Path("results", scale, "runs/cam/cam-resnet18-mine-s0-0123456789ab") for scale in ("small", "paper")]
+    for run in runs:
+        run.mkdir(parents=True)
+    assert unused.unused() == runs[:1]

@@ -21,20 +21,18 @@ def unused() -> list[Path]:
     found = [*named(), *sorted(layout.UNFINISHED.glob("*.safetensors"))]
     seeds = {int(seed) for path in found for seed in re.findall(r"-s(\d+)-[0-9a-f]{12}", path.name)}
     plan = Plan({"seeds": sorted({0, *seeds})})
-    used, unknowable = set(), set()
+    used = set()
+    spared = []  # without its data a run's name cannot be worked out, so that scale gives up nothing on the dataset
     for planner in plan.planners.values():
         for table in planner.tables:
             planner.table(table)
-            unknowable |= {
-                plan.config.dataset(row.dataset, planner.scale).shares or row.dataset for row in planner.left_out(table)
-            }
+            for row in planner.left_out(table):
+                name = plan.config.dataset(row.dataset, planner.scale).shares or row.dataset
+                spared += [(folder, f"-{name}-") for folder in (planner.results, layout.UNFINISHED)]
         for job in planner.jobs.values():
             used |= {job.output, job.output.parent, getattr(job, "unfinished", None)}
-    # Without its data a run's name cannot be worked out, so nothing on that dataset is given up.
-    spared = [f"-{dataset}-" for dataset in unknowable]
-    return [path for path in found if path not in used and not any(name in path.name for name in spared)] + [
-        *_abandoned()
-    ]
+    used |= {path for folder, name in set(spared) for path in found if folder in path.parents and name in path.name}
+    return [path for path in found if path not in used] + [*_abandoned()]
 
 
 def size(path: Path) -> int:
