@@ -58,6 +58,15 @@ def test_a_hook_still_sees_its_layer():
     assert_close(seen, [made.backbone.net.conv1(images)])
 
 
+def test_a_norm_without_stored_statistics_is_left_as_it_is():
+    exact, images = network("cam", neck=8), batch().images
+    exact.neck.insert(1, torch.nn.BatchNorm2d(8, track_running_stats=False))
+    expected = predicted("cam", exact, images)[1]
+    assert_close(
+        predicted("cam", quickened(exact, BF16), images)[1], expected, rtol=0, atol=0.1 * expected.abs().max().item()
+    )
+
+
 def test_without_bf16_nothing_is_rounded():
     exact, images = with_statistics(network("cam")), batch().images
     found = predicted("cam", quickened(deepcopy(exact), Hardware(torch.device("cpu"), bf16=False)), images)

@@ -47,8 +47,8 @@ def _halve_blocks(backbone: Transformer) -> None:
 def _folded(network: nn.Module) -> nn.Module:
     """With batch norms folded into their convolutions, whose weights are then rounded once and for all."""
     for chain in [module for module in network.modules() if type(module) in CHAINS]:
-        for (first, conv), (second, norm) in pairwise(list(chain.named_children())):
-            if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+        for (first, conv), (second, norm) in pairwise(list(chain._modules.items())):
+            if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
                 setattr(chain, first, fuse_conv_bn_eval(conv, norm))
                 setattr(chain, second, nn.Identity())
     for module in network.modules():
