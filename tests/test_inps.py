@@ -264,7 +264,7 @@ def test_the_tables_rows_share_a_run_and_its_mixed_images_are_drawn(project):
     assert blended.get_xlabel().endswith(" other")
     (box,) = erased.patches
     x, y = np.add(box.get_xy(), 0.5).astype(int)
-    inside = erased.images[0].get_array()[y : y + box.get_height(), x : x + box.get_width()]
+    inside = erased.images[0].get_array()[y : y + round(box.get_height()), x : x + round(box.get_width())]
     assert len(np.unique(inside.reshape(-1, 3), axis=0)) == 1
 
 
