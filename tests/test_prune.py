@@ -55,3 +55,12 @@ def test_data_that_one_scale_lacks_spares_nothing_of_another(project):
     for run in runs:
         run.mkdir(parents=True)
     assert unused.unused() == runs[:1]
+
+
+def test_a_scale_that_cannot_be_planned_is_kept_and_the_others_are_pruned(project, caplog):
+    project.change("recipes/tiny.yaml", {"cam": {"when": {"paper": {"weights": "gone.safetensors"}}}})
+    runs = [Path("results", scale, "runs/cam/cam-resnet18-cub-s0-0123456789ab") for scale in ("small", "paper")]
+    for run in runs:
+        run.mkdir(parents=True)
+    assert unused.unused() == runs[:1]
+    assert "Keeping everything at the paper scale" in caplog.text

@@ -1,5 +1,6 @@
 """Stored results that no table or figure of today's configuration uses."""
 
+import logging
 import re
 import shutil
 import time
@@ -11,8 +12,10 @@ from filelock import FileLock, Timeout
 from weakloc.errors import WeaklocError
 from weakloc.housekeeping.stored import named, pointer
 from weakloc.plan import layout
+from weakloc.plan.planner import Planner
 from weakloc.plan.targets import Plan
 
+log = logging.getLogger(__name__)
 ABANDONED_SECONDS = 24 * 3600
 
 
@@ -22,16 +25,12 @@ def unused() -> list[Path]:
     seeds = {int(seed) for path in found for seed in re.findall(r"-s(\d+)-[0-9a-f]{12}", path.name)}
     plan = Plan({"seeds": sorted({0, *seeds})})
     used = set()
-    spared = []  # without its data a run's name cannot be worked out, so that scale gives up nothing on the dataset
     for planner in plan.planners.values():
-        for table in planner.tables:
-            planner.table(table)
-            for row in planner.left_out(table):
-                name = plan.config.dataset(row.dataset, planner.scale).shares or row.dataset
-                spared += [(folder, f"-{name}-") for folder in (planner.results, layout.UNFINISHED)]
+        spared = _unknowable(planner)
+        ours = (path for path in found if {planner.results, layout.UNFINISHED} & set(path.parents))
+        used |= {path for path in ours if any(part in path.name for part in spared)}
         for job in planner.jobs.values():
             used |= {job.output, job.output.parent, getattr(job, "unfinished", None)}
-    used |= {path for folder, name in set(spared) for path in found if folder in path.parents and name in path.name}
     return [path for path in found if path not in used] + [*_abandoned()]
 
 
@@ -51,6 +50,18 @@ def remove(path: Path) -> None:
     else:
         path.unlink()
     pointer(path).unlink(missing_ok=True)
+
+
+def _unknowable(planner: Planner) -> set[str]:
+    """Plans every table. Without its data a run's name cannot be worked out, so names with these parts are spared."""
+    try:
+        for table in planner.tables:
+            planner.table(table)
+    except WeaklocError as error:  # such as the paper scale's refusal of a subset
+        log.warning("Keeping everything at the %s scale, which cannot be planned. %s", planner.scale, error)
+        return {""}
+    datasets = {row.dataset for table in planner.tables for row in planner.left_out(table)}
+    return {f"-{planner.config.dataset(name, planner.scale).shares or name}-" for name in datasets}
 
 
 def _abandoned() -> Iterator[Path]:
