@@ -24,7 +24,7 @@ def unused() -> list[Path]:
     found = [*named(), *sorted(layout.UNFINISHED.glob("*.safetensors"))]
     seeds = {int(seed) for path in found for seed in re.findall(r"-s(\d+)-[0-9a-f]{12}", path.name)}
     plan = Plan({"seeds": sorted({0, *seeds})})
-    used = set()
+    used: set[Path | None] = set()
     for planner in plan.planners.values():
         spared = _unknowable(planner)
         ours = (path for path in found if {planner.results, layout.UNFINISHED} & set(path.parents))
