@@ -134,5 +134,7 @@ def test_every_method_trains_on_a_gpu_and_gives_the_maps_of_the_cpu(project, mon
         found = Maps.load(maps.output).maps
         maps.run()
         expected = Maps.load(maps.output).maps
-        # On average, since a method with a threshold may put a cell on its other side. fp32 is TF32 there.
-        assert np.abs(found - expected).mean() <= 0.03 * np.abs(expected).max(), method
+        if precision == "fp32":
+            np.testing.assert_allclose(found, expected, atol=0.02 * np.abs(expected).max(), err_msg=method)  # TF32
+        else:  # on average, since a method with a threshold may put a cell on its other side
+            assert np.abs(found - expected).mean() <= 0.03 * np.abs(expected).max(), method
