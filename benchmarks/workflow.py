@@ -7,7 +7,6 @@ steps show: cues, masks, their export, an SVM, bootstrap intervals and figures. 
 own, with the libraries imported already.
 """
 
-import json
 import sys
 from collections import defaultdict
 from contextlib import chdir
@@ -18,8 +17,8 @@ from ruamel.yaml import YAML
 
 from benchmarks.startup import working_folder
 from benchmarks.timing import Side, command, heading, row, timed
-from weakloc import step
 from weakloc.plan.config import merge, read_yaml
+from weakloc.plan.job import Job
 from weakloc.plan.targets import Plan
 
 TARGET, STAGE = "demo_leaderboard", "demo@leaderboard"
@@ -60,9 +59,8 @@ TABLE = {
 
 
 class Runner:
-    def seconds(self, description: str) -> float:
-        described = json.loads(Path(description).read_bytes())
-        return timed(step.JOBS[described["step"]].parse(described["job"]).run)[0]
+    def seconds(self, job: Job) -> float:
+        return timed(job.run)[0]
 
 
 def configure(folder: Path, count: int) -> None:
@@ -88,7 +86,7 @@ def in_python(folder: Path) -> dict[str, list[tuple[float, float]]]:
         for job in Plan().pending(TARGET):
             name = f"train {job.recipe.method}" if job.step == "train" else job.step
             with Side(Runner) as side:
-                steps[name].append((side.call("seconds", job.description()), side.megabytes()))
+                steps[name].append((side.call("seconds", job), side.megabytes()))
     return steps | {"**Python**": [job for jobs in steps.values() for job in jobs]}
 
 
